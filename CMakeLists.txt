@@ -1,0 +1,49 @@
+cmake_minimum_required(VERSION 3.16)
+project(gpuscope VERSION 0.1.0 LANGUAGES C)
+
+option(GS_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(GS_PORTABLE "Leave out the AVX2 paths, as on an ARM host" OFF)
+option(GS_TESTS "Build the unit tests (needs cmocka)" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_FLAGS_RELEASE "-O3 -g1")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 GS_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+                    -Wformat=2 -Wno-format-nonliteral -Wvla -Wundef -Wno-missing-field-initializers)
+if(GS_PORTABLE)
+  add_compile_definitions(GS_PORTABLE)
+endif()
+if(GS_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET sqlite3 libzstd snappy liblz4 libisal libxxhash libpcre2-8)
+
+file(GLOB_RECURSE LIBRARY_SOURCES CONFIGURE_DEPENDS src/*.c)
+file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
+list(FILTER LIBRARY_SOURCES EXCLUDE REGEX "/src/cli/[^/]*$")
+
+add_library(libgpuscope STATIC ${LIBRARY_SOURCES})
+set_target_properties(libgpuscope PROPERTIES OUTPUT_NAME gpuscope)
+target_include_directories(libgpuscope PUBLIC src)
+target_link_libraries(libgpuscope PUBLIC PkgConfig::DEPS Threads::Threads m)
+
+if(CLI_SOURCES)
+  add_executable(gpuscope ${CLI_SOURCES})
+  target_link_libraries(gpuscope PRIVATE libgpuscope)
+endif()
+
+if(GS_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()
