@@ -1,0 +1,21 @@
+/* A result or an error, written out. Each function flushes the file and reports a failed write,
+ * with its errno in the error. */
+#ifndef GS_OUTPUT_OUTPUT_H
+#define GS_OUTPUT_OUTPUT_H
+
+#include <stdio.h>
+
+#include "output/display.h"
+#include "result/result.h"
+
+int gs_output_json(FILE *file, const struct gs_result *result, struct gs_error *err);
+int gs_output_csv(FILE *file, const struct gs_result *result, struct gs_error *err);
+/* The result's views, then its quality entries, warnings and next steps. */
+int gs_output_tables(FILE *file, const struct gs_result *result, struct gs_terminal terminal,
+                     struct gs_error *err);
+
+/* `partial` says what was asked of what, and may be NULL. */
+int gs_output_json_error(FILE *file, const struct gs_result *partial,
+                         const struct gs_error *failure, struct gs_error *err);
+
+#endif
