@@ -1,0 +1,301 @@
+#include "cli/arguments.h"
+
+#include <strings.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "verbs/verbs.h"
+
+static const struct gs_flag format_flag = {
+    "format", "FORMAT",
+    "json, csv or table. Without it: GPUSCOPE_FORMAT, else a table on a terminal and JSON otherwise"
+};
+static const struct gs_flag threads_flag = {
+    "threads", "N", "Threads to use (default: one for each core, up to 16)"
+};
+static const struct gs_flag help_flag = { "help", NULL, "Show help; also -h" };
+static const struct gs_flag version_flag = { "version", NULL, "Show the version" };
+
+const struct gs_flag *const gs_global_flags[] = { &format_flag, &threads_flag, &help_flag,
+                                                  &version_flag, NULL };
+
+/* The words, sorted into flags and others. */
+struct scan {
+    char *const *words;
+    size_t count;
+    const struct gs_verb *verb; /* while NULL, the flags of every verb are known */
+    const char **plain;
+    size_t plain_count;
+    struct gs_setting *settings;
+    size_t setting_count;
+    const char *format, *threads;
+    bool help, version;
+    const char *bad_flag; /* the first that is unknown, or lacks or has a value against its kind */
+};
+
+static struct gs_slice flag_name(const char *word)
+{
+    word += word[1] == '-' ? 2 : 1;
+    return (struct gs_slice){ word, strcspn(word, "=") };
+}
+
+static const struct gs_flag *find_in(const struct gs_flag *const *flags, struct gs_slice name)
+{
+    for (; flags && *flags; flags++) {
+        if (gs_slice_is(name, (*flags)->name))
+            return *flags;
+    }
+    return NULL;
+}
+
+static const struct gs_flag *find_flag(const struct gs_verb *verb, const char *word)
+{
+    if (strcmp(word, "-h") == 0)
+        return &help_flag;
+    if (!gs_starts_with(word, "--"))
+        return NULL;
+
+    struct gs_slice name = flag_name(word);
+    const struct gs_flag *flag = find_in(gs_global_flags, name);
+
+    if (!flag && verb)
+        return find_in(verb->flags, name);
+    for (size_t i = 0; !flag && gs_verbs[i]; i++)
+        flag = find_in(gs_verbs[i]->flags, name);
+    return flag;
+}
+
+static void keep_flag(struct scan *scan, const struct gs_flag *flag, const char *value)
+{
+    if (flag == &format_flag)
+        scan->format = value;
+    else if (flag == &threads_flag)
+        scan->threads = value;
+    else if (flag == &help_flag)
+        scan->help = true;
+    else if (flag == &version_flag)
+        scan->version = true;
+    else
+        scan->settings[scan->setting_count++] =
+            (struct gs_setting){ flag->name, value ? value : "" };
+}
+
+/* Returns how many further words the flag took. A value may be any word but another long flag. */
+static size_t scan_flag(struct scan *scan, const char *word, const char *next)
+{
+    const struct gs_flag *flag = find_flag(scan->verb, word);
+    const char *equals = strchr(word, '='), *value = equals ? equals + 1 : NULL;
+    bool takes_next = flag && flag->value && !value && next &&
+                      !(gs_starts_with(next, "--") && find_flag(scan->verb, next));
+
+    if (takes_next)
+        value = next;
+    if (flag && !flag->value == !value)
+        keep_flag(scan, flag, value);
+    else if (!scan->bad_flag)
+        scan->bad_flag = word;
+    return takes_next;
+}
+
+/* It reads on past a bad flag, because a later --format decides how that is reported. */
+static void scan_words(struct scan *scan)
+{
+    bool flags_ended = false;
+
+    for (size_t i = 0; i < scan->count; i++) {
+        const char *word = scan->words[i];
+
+        if (flags_ended || word[0] != '-' || !word[1])
+            scan->plain[scan->plain_count++] = word;
+        else if (strcmp(word, "--") == 0)
+            flags_ended = true;
+        else
+            i += scan_flag(scan, word, i + 1 < scan->count ? scan->words[i + 1] : NULL);
+    }
+}
+
+static void offer_flags(struct gs_suggestion *suggestion, const struct gs_flag *const *flags)
+{
+    for (; flags && *flags; flags++)
+        gs_suggestion_offer(suggestion, (*flags)->name);
+}
+
+static int fail_flag(const struct gs_verb *verb, const char *word, struct gs_error *err)
+{
+    const struct gs_flag *flag = find_flag(verb, word);
+    struct gs_suggestion suggestion = { flag_name(word) };
+
+    if (flag && flag->value) {
+        gs_error_set(err, 0, GS_ERROR_USAGE, "--%s needs a value", flag->name);
+        return gs_hint(err, "Write --%s %s.", flag->name, flag->value);
+    }
+    if (flag) {
+        gs_error_set(err, 0, GS_ERROR_USAGE, "--%s takes no value", flag->name);
+        return gs_hint(err, "Write --%s alone.", flag->name);
+    }
+    gs_error_set(err, 0, GS_ERROR_USAGE, "%s has no flag %.*s", verb ? verb->name : "gpuscope",
+                 (int)strcspn(word, "="), word);
+    offer_flags(&suggestion, verb ? verb->flags : NULL);
+    offer_flags(&suggestion, gs_global_flags);
+    if (suggestion.best)
+        return gs_hint(err, "Did you mean --%s?", suggestion.best);
+    return verb ? gs_hint(err, "See gpuscope %s --help.", verb->name)
+                : gs_hint(err, "See gpuscope --help.");
+}
+
+static int fail_verb(const char *word, struct gs_error *err)
+{
+    struct gs_suggestion suggestion = { gs_slice_of(word) };
+
+    if (gs_verb_find(word)) {
+        gs_error_set(err, 0, GS_ERROR_USAGE, "%s is not an nsys verb", word);
+        return gs_hint(err, "Did you mean gpuscope %s?", word);
+    }
+    for (size_t i = 0; gs_verbs[i]; i++)
+        gs_suggestion_offer(&suggestion, gs_verbs[i]->name);
+    gs_suggestion_offer(&suggestion, "help");
+    gs_error_set(err, 0, GS_ERROR_USAGE, "'%s' is not a verb or a file", word);
+    if (suggestion.best)
+        return gs_hint(err, "Did you mean %s?", suggestion.best);
+    return gs_hint(err, "See gpuscope --help for the verbs.");
+}
+
+/* What the first plain words say. */
+struct choice {
+    const struct gs_verb *verb;
+    size_t word_count; /* that went into it */
+    bool help;
+    const char *unknown; /* the word that should have been a verb */
+};
+
+static bool take_word(const struct scan *scan, struct choice *choice, const char *word)
+{
+    bool is_next = choice->word_count < scan->plain_count &&
+                   strcmp(scan->plain[choice->word_count], word) == 0;
+
+    choice->word_count += is_next;
+    return is_next;
+}
+
+static struct choice choose_verb(const struct scan *scan)
+{
+    struct choice choice = { 0 };
+
+    choice.help = take_word(scan, &choice, "help");
+
+    bool nsys_only = take_word(scan, &choice, "nsys");
+
+    if (choice.word_count == scan->plain_count)
+        return choice;
+
+    const char *word = scan->plain[choice.word_count];
+    const struct gs_verb *verb = gs_verb_find(word);
+
+    if (verb && (!nsys_only || gs_starts_with(verb->command, "nsys."))) {
+        choice.verb = verb;
+        choice.word_count++;
+    } else if (!choice.word_count && (strpbrk(word, "/.") || access(word, F_OK) == 0)) {
+        choice.verb = gs_verb_find("overview");
+    }
+    if (!choice.verb)
+        choice.unknown = word;
+    return choice;
+}
+
+static int choose_format(const char *flag, enum gs_format *format, struct gs_error *err)
+{
+    static const char *const names[] = { "json", "csv", "table" };
+    const char *name = flag ? flag : getenv("GPUSCOPE_FORMAT");
+    struct gs_suggestion suggestion = { gs_slice_of(name) };
+
+    if (!name || (!flag && !*name))
+        return 0;
+    for (size_t i = 0; i < GS_COUNT(names); i++) {
+        if (strcasecmp(name, names[i]) == 0) {
+            *format = (enum gs_format)i;
+            return 0;
+        }
+        gs_suggestion_offer(&suggestion, names[i]);
+    }
+    gs_error_set(err, 0, GS_ERROR_USAGE, "%s must be json, csv or table, not '%s'",
+                 flag ? "--format" : "GPUSCOPE_FORMAT", name);
+    return suggestion.best ? gs_hint(err, "Did you mean %s?", suggestion.best) : -1;
+}
+
+static int choose_threads(const char *flag, size_t *threads, struct gs_error *err)
+{
+    int64_t count = (int64_t)gs_default_threads();
+
+    if (flag &&
+        (!gs_parse_integer(gs_slice_of(flag), &count) || count < 1 || count > GS_MAX_THREADS))
+        return gs_fail(err, GS_ERROR_USAGE, "--threads needs a number from 1 to %d, not '%s'",
+                       GS_MAX_THREADS, flag);
+    *threads = (size_t)count;
+    return 0;
+}
+
+/* An overview takes one word, so more mean a misplaced or mistyped verb. */
+static int fail_missing_verb(const struct scan *scan, struct gs_error *err)
+{
+    if (!gs_verb_find(scan->plain[1])) {
+        gs_error_set(err, 0, GS_ERROR_USAGE, "'%s' is not a verb", scan->plain[0]);
+        return gs_hint(err, "Write gpuscope VERB TRACE, or one trace alone for its overview.");
+    }
+    gs_error_set(err, 0, GS_ERROR_USAGE, "the verb comes before the trace");
+    return gs_hint(err, "Write gpuscope %s TRACE.", scan->plain[1]);
+}
+
+static int fill_call(const struct scan *scan, struct choice choice, struct gs_call *call,
+                     struct gs_error *err)
+{
+    size_t used = gs_min_size(choice.word_count, scan->plain_count);
+
+    if (!used && scan->plain_count > 1 && (!scan->bad_flag || gs_verb_find(scan->plain[1])))
+        return fail_missing_verb(scan, err);
+    if (scan->bad_flag)
+        return fail_flag(choice.verb, scan->bad_flag, err);
+    if (!choice.verb) {
+        gs_error_set(err, 0, GS_ERROR_USAGE, "a verb or a trace is needed");
+        return gs_hint(err, "See gpuscope --help.");
+    }
+    if (choice.verb->input && used < scan->plain_count)
+        call->input = scan->plain[used++];
+    call->operands = scan->plain + used;
+    call->operand_count = scan->plain_count - used;
+    call->settings = scan->settings;
+    call->setting_count = scan->setting_count;
+    return choose_threads(scan->threads, &call->context.threads, err);
+}
+
+int gs_parse_arguments(char *const *words, size_t count, struct gs_request *request,
+                       struct gs_error *err)
+{
+    *request =
+        (struct gs_request){ .format = isatty(STDOUT_FILENO) ? GS_FORMAT_TABLE : GS_FORMAT_JSON };
+
+    struct scan scan = { words, count, .plain = gs_arena_new(&request->arena, const char *, count),
+                         .settings = gs_arena_new(&request->arena, struct gs_setting, count) };
+    struct scan first = scan;
+
+    if (!scan.plain || !scan.settings)
+        return gs_fail_memory(err);
+    /* Flags may precede the verb that declares them: one pass finds the verb, the next uses it. */
+    scan_words(&first);
+
+    struct choice choice = choose_verb(&first);
+
+    scan.verb = request->call.verb = choice.verb;
+    scan_words(&scan);
+    request->wants_help = !count || scan.help || choice.help;
+    request->wants_version = scan.version;
+    if (request->wants_version || (request->wants_help && !choice.unknown))
+        return 0;
+    if (choose_format(scan.format, &request->format, err))
+        return -1;
+    /* The value of an unknown flag is no mistyped verb. */
+    if (choice.unknown && scan.bad_flag && words[0] != choice.unknown)
+        return fail_flag(NULL, scan.bad_flag, err);
+    if (choice.unknown)
+        return fail_verb(choice.unknown, err);
+    return fill_call(&scan, choice, &request->call, err);
+}

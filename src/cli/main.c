@@ -1,0 +1,132 @@
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "cli/arguments.h"
+#include "cli/help.h"
+#include "cli/terminal.h"
+#include "output/output.h"
+
+enum status {
+    STATUS_OK = 0,
+    STATUS_FAILED = 1,
+    STATUS_USAGE = 2,
+};
+
+static void do_nothing(int signal_number)
+{
+    (void)signal_number;
+}
+
+/* Turns a closed pipe and a file size limit into failed writes. A handler, unlike SIG_IGN, does not
+ * pass to the programs that we start. */
+static void survive_failed_writes(void)
+{
+    struct sigaction action = { .sa_handler = do_nothing, .sa_flags = SA_RESTART };
+
+    sigemptyset(&action.sa_mask);
+    sigaction(SIGPIPE, &action, NULL);
+    sigaction(SIGXFSZ, &action, NULL);
+}
+
+/* Not wrapped: a hint may hold a command to copy. */
+static void complain(const char *message, const char *hint)
+{
+    struct gs_sink out = { stderr };
+    struct gs_error ignored; /* there is nowhere left to report it */
+
+    gs_sink_text(&out, "gpuscope: ");
+    gs_display_wrap(&out, gs_slice_of(message), 0, SIZE_MAX);
+    if (*hint)
+        gs_display_prose(&out, hint, 0, SIZE_MAX);
+    gs_sink_finish(&out, &ignored);
+}
+
+static enum status report_failure(enum gs_format format, const struct gs_result *partial,
+                                  const struct gs_error *failure)
+{
+    struct gs_error err;
+
+    if (format == GS_FORMAT_TABLE || gs_output_json_error(stdout, partial, failure, &err))
+        complain(failure->message, failure->hint);
+    else if (format == GS_FORMAT_CSV)
+        complain(failure->message, "");
+    return gs_error_is(failure, GS_ERROR_USAGE) ? STATUS_USAGE : STATUS_FAILED;
+}
+
+/* For a failure once output has begun. A reader that has left, as head does, is none. */
+static enum status report_late_failure(const struct gs_error *failure)
+{
+    if (failure->system_errno == EPIPE)
+        return STATUS_OK;
+    complain(failure->message, failure->hint);
+    return STATUS_FAILED;
+}
+
+static int write_result(enum gs_format format, const struct gs_result *result, struct gs_error *err)
+{
+    if (format == GS_FORMAT_JSON)
+        return gs_output_json(stdout, result, err);
+    if (format == GS_FORMAT_CSV)
+        return gs_output_csv(stdout, result, err);
+    return gs_output_tables(stdout, result, gs_terminal_of(STDOUT_FILENO), err);
+}
+
+static enum status run_verb(const struct gs_request *request)
+{
+    struct gs_call call = request->call;
+    struct gs_progress_line progress;
+    struct gs_result result;
+    struct gs_error err;
+    enum status status = STATUS_OK;
+
+    gs_progress_line_attach(&progress, &call.context);
+    if (gs_verb_run(&call, &result, &err)) {
+        status = report_failure(request->format, &result, &err);
+    } else {
+        int rc = write_result(request->format, &result, &err);
+
+        /* Rows that streamed may have met damage that the run itself did not. */
+        if (gs_result_check(&result, &err) || rc)
+            status = report_late_failure(&err);
+    }
+    gs_result_free(&result);
+    return status;
+}
+
+static int write_version(struct gs_error *err)
+{
+    struct gs_sink out = { stdout };
+
+    gs_sink_text(&out, "gpuscope " GS_VERSION "\n");
+    return gs_sink_finish(&out, err);
+}
+
+static enum status serve(const struct gs_request *request)
+{
+    struct gs_error err;
+    int rc;
+
+    if (request->wants_version)
+        rc = write_version(&err);
+    else if (request->wants_help)
+        rc = gs_write_help(stdout, request->call.verb, gs_terminal_of(STDOUT_FILENO), &err);
+    else
+        return run_verb(request);
+    return rc ? report_late_failure(&err) : STATUS_OK;
+}
+
+int main(int argc, char **argv)
+{
+    struct gs_request request;
+    struct gs_error err;
+    enum status status;
+
+    survive_failed_writes();
+    if (gs_parse_arguments(argv + 1, argc > 1 ? (size_t)argc - 1 : 0, &request, &err))
+        status = report_failure(request.format, NULL, &err);
+    else
+        status = serve(&request);
+    gs_arena_free(&request.arena);
+    return (int)status;
+}
