@@ -1,0 +1,40 @@
+"""Black-box tests of the gpuscope program: GPUSCOPE_BINARY, or else build/gpuscope."""
+
+import pytest
+from support.nsys_samples import training_run, write_repeated_steps
+from support.runner import BINARY, Gpuscope
+
+
+@pytest.fixture
+def gpuscope(tmp_path):
+    if not BINARY.is_file():
+        pytest.exit(f"{BINARY} does not exist: run make, or set GPUSCOPE_BINARY", returncode=1)
+    return Gpuscope(tmp_path)
+
+
+@pytest.fixture
+def inputs(tmp_path):
+    """A folder that holds a test's input files and nothing else."""
+    folder = tmp_path / "inputs"
+    folder.mkdir()
+    return folder
+
+
+@pytest.fixture
+def write(inputs):
+    """Writes an Export, and gives its path."""
+    return lambda export, name="trace.sqlite", **options: export.write(inputs / name, **options)
+
+
+@pytest.fixture
+def trace(write):
+    return write(training_run())
+
+
+@pytest.fixture(scope="session")
+def long_trace(tmp_path_factory):
+    """A trace whose import lasts long enough to be interrupted, and its number of steps."""
+    steps = 150_000
+    path = write_repeated_steps(tmp_path_factory.mktemp("long") / "long.sqlite", steps)
+    yield path, steps
+    path.unlink()
