@@ -1,0 +1,60 @@
+# Shortcuts over CMake. CONTRIBUTING.md describes each target.
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+BUILD = cmake --build $(1) --parallel $(JOBS)
+MAKEFLAGS += --no-print-directory
+export JOBS
+
+.PHONY: all generator demo test test-build test-release test-sanitize lint format fuzz cross-check \
+        bench clean
+.NOTPARALLEL:
+
+all:
+	@cmake -S . -B build --log-level=WARNING
+	@$(call BUILD,build) --target gpuscope
+
+generator: all
+	@$(call BUILD,build) --target generate-trace
+
+# The shell reads TRACE from the environment, so that any file name is safe.
+demo: generator
+	@scripts/demo.sh "$${TRACE-}"
+
+test: test-release test-sanitize lint
+
+test-build:
+	cmake -S . -B build --log-level=WARNING -DGS_TESTS=ON
+	$(call BUILD,build)
+
+test-release: test-build
+	scripts/test.sh build
+
+test-sanitize:
+	cmake -S . -B build-sanitize --log-level=WARNING -DCMAKE_BUILD_TYPE=Debug -DGS_TESTS=ON \
+	    -DGS_SANITIZE=ON -DGS_PORTABLE=ON
+	$(call BUILD,build-sanitize)
+	scripts/test.sh build-sanitize -m 'not large'
+
+lint:
+	@cmake -S . -B build --log-level=WARNING -DGS_TESTS=ON
+	@scripts/lint.sh
+
+format:
+	@scripts/lint.sh --format
+
+fuzz:
+	cmake -S . -B build-fuzz --log-level=WARNING -DCMAKE_C_COMPILER=clang \
+	    -DCMAKE_BUILD_TYPE=RelWithDebInfo -DGS_FUZZ=ON
+	$(call BUILD,build-fuzz) --target fuzzers
+
+# Compiles the library for ARM against the host's copies of the dependencies' headers.
+cross-check:
+	cmake -S . -B build-aarch64 --log-level=WARNING -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc \
+	    -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_BUILD_TYPE=Debug \
+	    -DCMAKE_C_FLAGS='-Werror -idirafter /usr/include'
+	$(call BUILD,build-aarch64) --target libgpuscope
+
+bench: generator
+	python3 -m bench $(ARGS)
+
+clean:
+	rm -rf build build-sanitize build-fuzz build-aarch64

@@ -1,0 +1,9 @@
+#!/bin/sh
+# Prints a Python that has pytest. The first one on PATH may be a version manager's, without it.
+for python in "${PYTHON:-python3}" python3 /usr/bin/python3; do
+    if "$python" -c 'import pytest' 2>/dev/null; then
+        echo "$python"
+        exit 0
+    fi
+done
+exit 1

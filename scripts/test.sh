@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Runs the unit tests and the command-line tests of one build.
+# Usage: scripts/test.sh BUILD_FOLDER [PYTEST_ARGUMENT...]
+set -euo pipefail
+cd "$(dirname "$0")/.."
+build=$(cd "$1" && pwd)
+shift
+
+# A sanitizer's default status is 1, which a test would take for a handled error.
+export ASAN_OPTIONS="exitcode=99:${ASAN_OPTIONS-}"
+export UBSAN_OPTIONS="exitcode=99:print_stacktrace=1:${UBSAN_OPTIONS-}"
+
+(cd "$build" && ctest --output-on-failure --parallel "${JOBS:-2}")
+# CTest hides the output of a program that passes, and with it the cases that it skipped.
+grep -E '^\[ +SKIPPED +\] [a-z]' "$build/Testing/Temporary/LastTest.log" | sort -u || true
+
+python=$(scripts/find-python.sh) || {
+    echo "No Python has pytest. Install it, or use ./run test." >&2
+    exit 1
+}
+GPUSCOPE_BINARY="$build/gpuscope" "$python" -m pytest -q "$@"

@@ -1,0 +1,16 @@
+# Each fuzz_*.c is one libFuzzer program. Other test builds compile them without linking, so that
+# they keep up with the interfaces they call.
+file(GLOB FUZZ_SOURCES CONFIGURE_DEPENDS fuzz_*.c)
+
+add_custom_target(fuzzers)
+foreach(source ${FUZZ_SOURCES})
+  get_filename_component(name ${source} NAME_WE)
+  if(GS_FUZZ)
+    add_executable(${name} ${source})
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+    add_dependencies(fuzzers ${name})
+  else()
+    add_library(${name} OBJECT ${source})
+  endif()
+  target_link_libraries(${name} PRIVATE libgpuscope)
+endforeach()
