@@ -133,9 +133,12 @@ static int fail_flag(const struct gs_verb *verb, const char *word, struct gs_err
         gs_error_set(err, 0, GS_ERROR_USAGE, "--%s takes no value", flag->name);
         return gs_hint(err, "Write --%s alone.", flag->name);
     }
-    gs_error_set(err, 0, GS_ERROR_USAGE, "%s has no flag %.*s", verb ? verb->name : "gpuscope",
+    gs_error_set(err, 0, GS_ERROR_USAGE, "%s has no flag %.*s", verb ? verb->name : "the program",
                  (int)strcspn(word, "="), word);
-    offer_flags(&suggestion, verb ? verb->flags : NULL);
+    for (size_t i = 0; gs_verbs[i]; i++) {
+        if (!verb || verb == gs_verbs[i])
+            offer_flags(&suggestion, gs_verbs[i]->flags);
+    }
     offer_flags(&suggestion, gs_global_flags);
     if (suggestion.best)
         return gs_hint(err, "Did you mean --%s?", suggestion.best);

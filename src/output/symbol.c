@@ -6,6 +6,8 @@
 
 enum {
     DEEPEST_LEVEL_SHOWN = 6,
+    MOST_BYTES_PER_COLUMN = 4,
+    LONGEST_CLUTTER = 64,
     LEAST_ARGUMENT_COLUMNS = 8, /* fewer say nothing */
 };
 
@@ -100,7 +102,7 @@ static size_t clutter_size(struct gs_slice text, bool namespaces_too)
     if (has_prefix(text, "void ") && text.size > 5 && is_word(text.data[5]))
         return 5;
     if (text.data[0] == '(' || text.data[0] == '<') {
-        size = group_size(gs_display_prefix(text, 64));
+        size = group_size((struct gs_slice){ text.data, gs_min_size(text.size, LONGEST_CLUTTER) });
         if (size && size < text.size &&
             (isdigit((unsigned char)text.data[size]) || text.data[size] == '-'))
             return text.data[0] == '(' ? size : 0;
@@ -127,72 +129,84 @@ static size_t local_scope_size(struct gs_slice text)
     return size;
 }
 
-/* Writes the name with `levels` levels of template arguments. */
-static void abridge(struct gs_sink *out, struct gs_slice name, size_t levels, bool drop_scopes)
+struct draft {
+    struct gs_slice name;
+    size_t width;
+    struct gs_sink text;
+};
+
+/* Drafts the name with `levels` levels of template arguments, and tells whether that fits. A draft
+ * that is plainly too long is left unfinished. */
+static bool abridge(struct draft *draft, size_t levels, bool drop_scopes)
 {
-    size_t depth = 0;
+    struct gs_slice name = draft->name;
+    size_t at = 0, depth = 0;
     char previous = ' ';
 
-    out->size = 0;
-    for (size_t at = 0; at < name.size; at++) {
-        char c = name.data[at];
-        bool starts_name = depth <= levels && strchr(" <(,:", previous);
-        size_t clutter = starts_name ? clutter_size(from(name, at), drop_scopes) : 0;
-        size_t skipped =
-            c == '<' && is_word(previous) && depth == levels ? group_size(from(name, at)) : 0;
+    draft->text.size = 0;
+    while (at < name.size && draft->text.size / MOST_BYTES_PER_COLUMN <= draft->width) {
+        struct gs_slice rest = from(name, at);
+        bool opens_hidden_level = rest.data[0] == '<' && is_word(previous) && depth == levels;
+        size_t hidden = opens_hidden_level ? group_size(rest) : 0, dropped = 0;
 
-        if (!starts_name && depth && drop_scopes)
-            clutter = local_scope_size(from(name, at));
-        if (clutter) {
-            at += clutter - 1;
-        } else if (skipped > strlen("<T>")) {
-            gs_sink_text(out, "<" GS_ELLIPSIS ">");
-            at += skipped - 1;
+        if (strchr(" <(,:", previous))
+            dropped = clutter_size(rest, drop_scopes);
+        else if (depth && drop_scopes)
+            dropped = local_scope_size(rest);
+        if (dropped) {
+            at += dropped;
+        } else if (hidden > strlen("<T>")) {
+            gs_sink_text(&draft->text, "<" GS_ELLIPSIS ">");
             previous = '>';
+            at += hidden;
         } else {
-            depth += c == '<';
-            depth -= c == '>' && depth;
-            gs_sink_char(out, c);
-            previous = c;
+            previous = name.data[at++];
+            depth += previous == '<';
+            depth -= previous == '>' && depth;
+            gs_sink_char(&draft->text, previous);
         }
     }
+    return at == name.size && fits(gs_sink_content(&draft->text), draft->width);
 }
 
-/* Leaves the fullest form that fits in `draft`, or else the shortest. */
-static void abridge_to_fit(struct gs_sink *draft, struct gs_slice name, size_t width)
+/* Leaves the fullest form that fits, or else one to be cut. */
+static void abridge_to_fit(struct draft *draft)
 {
-    for (size_t levels = DEEPEST_LEVEL_SHOWN; levels > 0; levels--) {
-        abridge(draft, name, levels, true);
-        if (!fits(gs_sink_content(draft), width))
-            continue;
-        abridge(draft, name, levels, false);
-        if (!fits(gs_sink_content(draft), width))
-            abridge(draft, name, levels, true);
+    size_t levels = 0;
+
+    while (levels < DEEPEST_LEVEL_SHOWN && abridge(draft, levels + 1, true))
+        levels++;
+    if (levels) {
+        if (!abridge(draft, levels, false))
+            abridge(draft, levels, true);
         return;
     }
-    abridge(draft, name, 0, true);
+    abridge(draft, 0, true);
 
     /* The first arguments are often all that tells two instances of a template apart. */
-    bool has_room = gs_display_width(gs_sink_content(draft)) + LEAST_ARGUMENT_COLUMNS <= width;
+    size_t used = gs_display_width(gs_sink_content(&draft->text));
 
-    if (has_room && name.data[name.size - 1] == '>')
-        abridge(draft, name, 1, true);
+    if (used + LEAST_ARGUMENT_COLUMNS <= draft->width &&
+        draft->name.data[draft->name.size - 1] == '>')
+        abridge(draft, 1, true);
 }
 
 static void shorten_name(struct gs_sink *sink, struct gs_slice name, size_t width)
 {
-    struct gs_sink draft = { 0 };
-
     if (!fits(name, width))
         name = without_return_type(name);
     if (!fits(name, width))
         name = without_parameters(name);
-    if (!fits(name, width)) {
-        abridge_to_fit(&draft, name, width);
-        name = gs_sink_content(&draft);
+    if (fits(name, width)) {
+        gs_display_add(sink, name);
+        return;
     }
-    gs_display_cut(sink, name, width);
-    gs_sink_release(&draft, sink);
+
+    struct draft draft = { name, width };
+
+    abridge_to_fit(&draft);
+    gs_display_cut(sink, gs_sink_content(&draft.text), width);
+    gs_sink_release(&draft.text, sink);
 }
 
 /* What follows the first slash that is neither escaped nor in brackets; 0 if nothing does. */
