@@ -160,9 +160,13 @@ static size_t line_size(struct gs_slice text, size_t room)
 
     const char *space = memrchr(text.data + 1, ' ', fitting);
 
-    if (!space)
-        space = memchr(text.data + fitting + 1, ' ', text.size - fitting - 1);
-    return space ? (size_t)(space - text.data) : text.size;
+    if (space)
+        return (size_t)(space - text.data);
+    space = memchr(text.data + fitting, ' ', text.size - fitting);
+
+    size_t word_size = space ? (size_t)(space - text.data) : text.size;
+
+    return memchr(text.data, '/', word_size) ? word_size : fitting;
 }
 
 void gs_display_wrap(struct gs_sink *sink, struct gs_slice text, size_t indent, size_t width)

@@ -35,7 +35,7 @@ struct gs_slice gs_display_prefix(struct gs_slice text, size_t width);
 void gs_display_cut(struct gs_sink *sink, struct gs_slice text, size_t width);
 
 /* Adds the text as gs_display_add does, and a newline. The cursor is `indent` columns in, and so
- * are further lines. Lines break only at spaces, so that paths can be copied. */
+ * are further lines. A word longer than a line is broken, unless it is a path to copy. */
 void gs_display_wrap(struct gs_sink *sink, struct gs_slice text, size_t indent, size_t width);
 /* The same for our own prose, whose newlines are kept. */
 void gs_display_prose(struct gs_sink *sink, const char *text, size_t indent, size_t width);

@@ -1,5 +1,6 @@
 /* A view as aligned columns that fit the terminal. Items are read once to measure and once to
  * write, and once more between those if names must be shortened. */
+#include "base/string_set.h"
 #include "output/symbol.h"
 #include "output/view.h"
 
@@ -7,6 +8,7 @@ enum {
     LEAST_SYMBOL_WIDTH = 24,
     LEAST_SHARED_SYMBOL_WIDTH = 16, /* when a table has several symbol columns */
     LEAST_TEXT_WIDTH = 36,
+    MOST_REMEMBERED_BYTES = 4 << 20,
 };
 
 struct column {
@@ -16,6 +18,9 @@ struct column {
     size_t limit;      /* what values are shortened to */
     size_t width;
     bool dropped;
+    /* Long tables repeat a few names, and shortening one costs more than the rest of its line. */
+    struct gs_string_set names;
+    GS_VECTOR(struct gs_slice) short_names;
 };
 
 struct table {
@@ -23,6 +28,7 @@ struct table {
     struct gs_walk items; /* copied for each pass */
     GS_VECTOR(struct column) columns;
     struct gs_sink cell;
+    struct gs_arena arena; /* of short names */
 };
 
 static bool is_symbol(const struct column *column)
@@ -140,7 +146,27 @@ static void share_spare_width(struct table *table)
     }
 }
 
-static struct gs_slice cell_text(struct table *table, const struct column *column, const void *item)
+static struct gs_slice short_name(struct table *table, struct column *column, struct gs_slice name)
+{
+    int64_t known = gs_string_find(&column->names, name);
+
+    if (known >= 0 && (size_t)known < column->short_names.count)
+        return column->short_names.items[known];
+    gs_symbol_shorten(&table->cell, name, column->limit);
+
+    struct gs_slice text = gs_sink_content(&table->cell);
+
+    if (column->names.bytes.size < MOST_REMEMBERED_BYTES) {
+        struct gs_slice copy = { gs_arena_copy(&table->arena, text.data, text.size), text.size };
+
+        if (!copy.data || gs_string_add(&column->names, name) < 0 ||
+            !gs_vector_push(&column->short_names, copy))
+            gs_sink_fail_memory(&table->page->out);
+    }
+    return text;
+}
+
+static struct gs_slice cell_text(struct table *table, struct column *column, const void *item)
 {
     const void *holder = gs_column_holder(column->source, item);
 
@@ -153,14 +179,13 @@ static struct gs_slice cell_text(struct table *table, const struct column *colum
         return text;
     table->cell.size = 0;
     if (is_symbol(column))
-        gs_symbol_shorten(&table->cell, text, column->limit);
-    else
-        gs_display_cut(&table->cell, text, column->limit);
+        return short_name(table, column, text);
+    gs_display_cut(&table->cell, text, column->limit);
     return gs_sink_content(&table->cell);
 }
 
 /* Names shorten in steps, so they may all end well before their limit. */
-static size_t final_width(struct table *table, const struct column *column)
+static size_t final_width(struct table *table, struct column *column)
 {
     struct gs_walk walk = table->items;
     size_t width = column->limit < column->full_width ? heading_width(column) : column->limit;
@@ -178,7 +203,7 @@ static void write_line(struct table *table, const void *item)
     size_t owed = 0; /* spaces, held back so that no line ends in them */
 
     for (size_t i = 0; i < table->columns.count; i++) {
-        const struct column *column = &table->columns.items[i];
+        struct column *column = &table->columns.items[i];
 
         if (!is_shown(column))
             continue;
@@ -233,6 +258,17 @@ static void write_lines(struct table *table)
     }
 }
 
+static void free_table(struct table *table)
+{
+    for (size_t i = 0; i < table->columns.count; i++) {
+        gs_string_set_free(&table->columns.items[i].names);
+        gs_vector_free(&table->columns.items[i].short_names);
+    }
+    gs_vector_free(&table->columns);
+    gs_arena_free(&table->arena);
+    gs_sink_release(&table->cell, &table->page->out);
+}
+
 void gs_write_table(struct gs_page *page, const struct gs_view *view)
 {
     struct table table = { page, { &view->items, view->shape, &page->out } };
@@ -254,7 +290,6 @@ void gs_write_table(struct gs_page *page, const struct gs_view *view)
     }
     write_lines(&table);
     write_dropped_note(&table);
-    gs_sink_release(&table.cell, &page->out);
-    gs_vector_free(&table.columns);
+    free_table(&table);
     gs_columns_free(&fields);
 }

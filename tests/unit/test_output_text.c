@@ -89,13 +89,15 @@ GS_TEST(terminal_text_is_harmless_and_measured)
     expect(&sink, "漢字…");
 }
 
-GS_TEST(prose_wraps_at_spaces_only)
+GS_TEST(wrapping_breaks_long_words_but_not_paths)
 {
     struct gs_sink sink = { 0 };
 
     gs_display_prose(&sink, "one two three four 20 /a/path/that/is/longer/than/a/line end\n\nmore",
                      2, 23);
     expect(&sink, "one two three four 20\n  /a/path/that/is/longer/than/a/line\n  end\n\n  more\n");
+    gs_display_wrap(&sink, gs_slice_of("漢字漢字漢字漢字漢字漢字"), 0, 21);
+    expect(&sink, "漢字漢字漢字漢字漢字\n漢字\n");
 }
 
 static void expect_shortened(const char *name, size_t width, const char *expected)
@@ -165,7 +167,7 @@ int main(void)
         cmocka_unit_test(json_numbers_are_short),
         cmocka_unit_test(json_doubles_read_back),
         cmocka_unit_test(terminal_text_is_harmless_and_measured),
-        cmocka_unit_test(prose_wraps_at_spaces_only),
+        cmocka_unit_test(wrapping_breaks_long_words_but_not_paths),
         cmocka_unit_test(names_shorten_in_steps),
         cmocka_unit_test(paths_keep_their_leaf_and_prose_its_start),
         cmocka_unit_test(any_name_fits_any_width),
