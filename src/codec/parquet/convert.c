@@ -122,7 +122,7 @@ size_t gs_parquet_convert(const struct gs_parquet_field *field, enum gs_value_ty
         numbers_to_reals(field, values, count);
         return wanted == GS_VALUE_INTEGER ? reals_to_integers(values, count) : 0;
     }
-    if (wanted == stored || (wanted == GS_VALUE_TEXT && stored == GS_VALUE_BLOB))
+    if (!is_number && (wanted == GS_VALUE_TEXT || wanted == GS_VALUE_BLOB))
         return 0;
     gs_parquet_set_missing(wanted, values, count);
     return count;

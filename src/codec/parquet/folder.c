@@ -65,7 +65,7 @@ static int open_table(struct table *table, struct gs_parquet_file *file, struct 
         return -1;
     }
     table->is_footer_read = true;
-    table->is_damaged = rc == GS_PARQUET_DAMAGED;
+    table->is_damaged = rc == GS_PARQUET_DAMAGED || table->footer.lacks_rows;
     return 0;
 }
 

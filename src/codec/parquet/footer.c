@@ -260,6 +260,7 @@ static bool settle_row_counts(struct gs_parquet_footer *footer, int64_t stated, 
         if (total != stated)
             return false;
     }
+    footer->lacks_rows = total < stated;
     return total >= 0 && (uint64_t)total / MAX_ROWS_PER_BYTE <= file_size;
 }
 

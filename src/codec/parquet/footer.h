@@ -41,6 +41,7 @@ struct gs_parquet_row_group {
 struct gs_parquet_footer {
     struct gs_arena names;
     size_t leaf_count; /* nested columns included */
+    bool lacks_rows;   /* the file counts more rows than its row groups have */
     GS_VECTOR(struct gs_parquet_field) fields;
     GS_VECTOR(struct gs_parquet_row_group) groups;
     GS_VECTOR(struct gs_parquet_chunk) chunks;

@@ -1,8 +1,10 @@
 #include "support/expected_table.h"
 
+#include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "support/testing.h"
 
@@ -59,6 +61,50 @@ void expected_from_query(struct expected_table *table, sqlite3 *db, const char *
             take_value(table, statement, column, row);
     }
     sqlite3_finalize(statement);
+}
+
+static void write_rows(const struct expected_table *table, struct gs_parquet_writer *writer,
+                       size_t first, size_t count)
+{
+    union gs_parquet_input inputs[EXPECTED_MAX_COLUMNS];
+    struct gs_error err;
+
+    for (size_t i = 0; i < table->column_count; i++) {
+        if (table->columns[i].type == GS_VALUE_INTEGER)
+            inputs[i].integers = table->values[i].integers + first;
+        else if (table->columns[i].type == GS_VALUE_REAL)
+            inputs[i].reals = table->values[i].reals + first;
+        else
+            inputs[i].texts = table->values[i].texts + first;
+    }
+    assert_int_equal(gs_parquet_writer_add(writer, inputs, count, &err), 0);
+}
+
+struct gs_parquet_written expected_write(const struct expected_table *table, const char *folder,
+                                         const char *name, size_t group_rows)
+{
+    struct gs_arena arena = { 0 };
+    const char *path = gs_arena_printf(&arena, "%s/%s.parquet", folder, name);
+    struct gs_parquet_layout layout = { path, table->columns, table->column_count, group_rows };
+    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    struct gs_parquet_writer *writer;
+    struct gs_parquet_written written;
+    struct gs_error err;
+    uint64_t seed = table->rows;
+
+    assert_true(fd >= 0);
+    assert_int_equal(gs_parquet_writer_new(fd, &layout, &writer, &err), 0);
+    for (size_t row = 0, count; row < table->rows; row += count) {
+        count = gs_min_size(test_random(&seed) % 3000, table->rows - row);
+        write_rows(table, writer, row, count);
+    }
+    assert_int_equal(gs_parquet_writer_finish(writer, &written, &err), 0);
+    assert_int_equal(written.rows, table->rows);
+    assert_int_equal(written.bytes, lseek(fd, 0, SEEK_END));
+    gs_parquet_writer_free(writer);
+    close(fd);
+    gs_arena_free(&arena);
+    return written;
 }
 
 static struct gs_cell expected_cell(const struct expected_table *table, size_t column, size_t row)

@@ -4,7 +4,7 @@
 
 #include <sqlite3.h>
 
-#include "codec/database.h"
+#include "codec/parquet/writer.h"
 
 enum {
     EXPECTED_MAX_COLUMNS = 128
@@ -36,6 +36,10 @@ struct scan_outcome {
 size_t expected_add_column(struct expected_table *table, const char *name, enum gs_value_type type);
 /* Each column takes the type of its first value; one with none is an integer. */
 void expected_from_query(struct expected_table *table, sqlite3 *db, const char *query);
+
+/* Writes FOLDER/NAME.parquet with our writer, in batches of uneven sizes. */
+struct gs_parquet_written expected_write(const struct expected_table *table, const char *folder,
+                                         const char *name, size_t group_rows);
 
 /* Scans FOLDER/NAME.parquet for the expected columns, of which it takes at most a scan's worth
  * from `first_column` on. */
