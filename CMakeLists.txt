@@ -51,7 +51,7 @@ if(CLI_SOURCES)
   target_link_libraries(gpuscope PRIVATE libgpuscope)
 endif()
 
-add_subdirectory(bench)
+add_subdirectory(bench bench-objects) # build/bench holds the benchmarks' data
 if(GS_TESTS OR GS_FUZZ)
   add_subdirectory(tests/fuzz)
 endif()

@@ -1,0 +1,1 @@
+"""Measures gpuscope beside its peers. Run it with `make bench`."""
