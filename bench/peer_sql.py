@@ -11,6 +11,8 @@ from bench.twin import Twin
 GPU_KINDS = ("kernel", "memcpy", "memset")
 ATTRIBUTED_KINDS = (*GPU_KINDS, "sync", "runtime")
 ALL_KINDS = (*ATTRIBUTED_KINDS, "osrt", "nvtx")
+DEVICE = "process_id, device_id"
+STREAM = "process_id, device_id, stream_id"
 
 SQLITE_KERNEL_TOTALS = """
     SELECT (SELECT value FROM StringIds WHERE id = shortName) AS name, count(*) AS count,
@@ -91,46 +93,68 @@ def _gpu_work(twin: Twin) -> str:
     )
 
 
+def _edge(partition: str, end: str = '"end"') -> str:
+    """The greatest end among the events that start earlier."""
+    return f"""max({end}) OVER (PARTITION BY {partition} ORDER BY start
+                                ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)"""
+
+
 def gaps(twin: Twin) -> str:
     """The 100 longest gaps of 1 ms or more, and their count. gpuscope also names the neighbours."""
     return f"""
-        SELECT process_id, device_id, edge AS start_ns, start AS end_ns,
-               count(*) OVER () AS total_matched
-        FROM (SELECT process_id, device_id, start,
-                     max("end") OVER (PARTITION BY process_id, device_id ORDER BY start
-                                      ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS edge
-              FROM ({_gpu_work(twin)}))
-        WHERE start - edge >= 1000000 ORDER BY start - edge DESC, edge DESC LIMIT 100"""
+        WITH gaps AS MATERIALIZED (
+            SELECT process_id, device_id, {_edge(DEVICE)} AS start_ns, start AS end_ns
+            FROM ({_gpu_work(twin)}) QUALIFY end_ns - start_ns >= 1000000)
+        SELECT *, (SELECT count(*) FROM gaps) AS total_matched
+        FROM gaps ORDER BY end_ns - start_ns DESC, start_ns DESC LIMIT 100"""
 
 
-def _union_ns(depth: str, step: str) -> str:
-    """The times at which the depth falls to 0, less those at which it rises from 0."""
-    return f"""coalesce(sum(-{step} * t) FILTER ({step} <> 0 AND {depth} = ({step} > 0)::INTEGER),
-                        0)::BIGINT"""
+def _union_ns(edge: str, condition: str = "true") -> str:
+    uncovered = f'greatest(0, "end" - greatest(start, {edge}))'
+    return f"sum(if({condition}, {uncovered}, 0))::BIGINT"
+
+
+def _deepest(partition: str, level: str) -> str:
+    """The most events that are open at once. Ends come before starts at equal times."""
+    events = f"(FROM work SEMI JOIN overlapping_{level} USING ({partition}))"
+    return f"""
+        SELECT {partition}, max(depth)::BIGINT AS deepest
+        FROM (SELECT {partition}, sum(step) OVER (PARTITION BY {partition} ORDER BY t
+                                                  ROWS UNBOUNDED PRECEDING) AS depth
+              FROM (SELECT {partition}, start * 2 + 1 AS t, 1::TINYINT AS step FROM {events}
+                    UNION ALL SELECT {partition}, "end" * 2, -1::TINYINT FROM {events}))
+        GROUP BY ALL"""
 
 
 def concurrency(twin: Twin) -> str:
-    """A row for each device, with no stream_id, and one for each stream: a sweep for each level."""
-    points = f"""
-        SELECT process_id, device_id, stream_id, t, step, step * (kind = 0)::TINYINT AS compute_step
-        FROM (SELECT *, unnest([start, "end"]) AS t, unnest([1, -1]::TINYINT[]) AS step
-              FROM ({_gpu_work(twin)}) WHERE "end" > start)"""
-    measures = f"""
-        sum(-step * t)::BIGINT AS sum_busy_ns, {_union_ns("depth", "step")} AS union_busy_ns,
-        max(depth)::BIGINT AS max_concurrency"""
-    order = "ORDER BY t * 2 + (step > 0)::BIGINT ROWS UNBOUNDED PRECEDING"
+    """A row for each device, with no stream_id, and one for each stream.
+
+    Unions come from a running maximum. The dearer sweep for the greatest depth is run only where
+    something overlaps, which spares most streams.
+    """
+    totals = f'sum("end" - start)::BIGINT AS sum_busy_ns, {_union_ns("edge")} AS union_busy_ns'
+    levels = " UNION ALL BY NAME ".join(
+        f"""SELECT {level}.*, coalesce(deepest, 1) AS max_concurrency FROM {level} LEFT JOIN (
+                {_deepest(partition, level)}
+            ) USING ({partition})"""
+        for level, partition in (("devices", DEVICE), ("streams", STREAM))
+    )
+    compute_end, copy_end = 'if(kind = 0, "end", NULL)', 'if(kind > 0, "end", NULL)'
     return f"""
-        SELECT process_id, device_id, {measures},
-               {_union_ns("compute_depth", "compute_step")} AS compute_union_ns,
-               {_union_ns("depth - compute_depth", "(step - compute_step)")} AS copy_union_ns
-        FROM (SELECT *, sum(step) OVER sweep AS depth, sum(compute_step) OVER sweep AS compute_depth
-              FROM ({points}) WINDOW sweep AS (PARTITION BY process_id, device_id {order}))
-        GROUP BY process_id, device_id
-        UNION ALL BY NAME
-        SELECT process_id, device_id, stream_id, {measures}
-        FROM (SELECT *, sum(step) OVER (PARTITION BY process_id, device_id, stream_id {order})
-                        AS depth FROM ({points}))
-        GROUP BY process_id, device_id, stream_id"""
+        WITH work AS NOT MATERIALIZED (FROM ({_gpu_work(twin)}) WHERE "end" > start),
+        devices AS MATERIALIZED (
+            SELECT {DEVICE}, {totals}, {_union_ns("compute_edge", "kind = 0")} AS compute_union_ns,
+                   {_union_ns("copy_edge", "kind > 0")} AS copy_union_ns
+            FROM (SELECT *, {_edge(DEVICE, compute_end)} AS compute_edge,
+                         {_edge(DEVICE, copy_end)} AS copy_edge,
+                         greatest(compute_edge, copy_edge) AS edge FROM work)
+            GROUP BY ALL),
+        streams AS MATERIALIZED (
+            SELECT {STREAM}, {totals} FROM (SELECT *, {_edge(STREAM)} AS edge FROM work)
+            GROUP BY ALL),
+        overlapping_devices AS (FROM devices WHERE sum_busy_ns > union_busy_ns),
+        overlapping_streams AS (FROM streams WHERE sum_busy_ns > union_busy_ns)
+        {levels}"""
 
 
 def timeline(twin: Twin, origin_ns: int, width_ns: int) -> str:
