@@ -20,6 +20,10 @@ BENCHMARKS = peers.BENCHMARKS + scaling.BENCHMARKS
 FULL_SCALE = 5_000_000
 
 
+def matches(benchmark: Benchmark, patterns: list[str]) -> bool:
+    return any(fnmatchcase(benchmark.name, pattern) for pattern in patterns)
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="python3 -m bench",
@@ -28,14 +32,15 @@ def parse_arguments() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("--only", nargs="+", default=["*"], metavar="ROW", help="names or globs, such as 'stats-*'")
+    add("--skip", nargs="+", default=[], metavar="ROW", help="rows to leave out")
     add("--kernels", type=int, default=FULL_SCALE, help="size of the main trace (%(default)s)")
     add("--tile", type=Path, metavar="EXPORT", help="repeat a real export in place of simulating")
     add("--runs", type=int, default=5, help="timed runs of each command (%(default)s)")
     add("--cores", type=int, help="how many cores every program is pinned to (all)")
     add("--binary", type=Path, default=BUILD / "gpuscope", help="the gpuscope to measure")
     arguments = parser.parse_args()
-    for pattern in arguments.only:
-        if not any(fnmatchcase(benchmark.name, pattern) for benchmark in BENCHMARKS):
+    for pattern in arguments.only + arguments.skip:
+        if not any(matches(benchmark, [pattern]) for benchmark in BENCHMARKS):
             parser.error(f"no row matches {pattern}; --help lists them")
     if arguments.kernels < 4 or arguments.runs < 1 or (arguments.cores or 0) < 0:
         parser.error("--kernels must be at least 4, and --runs and --cores at least 1")
@@ -110,7 +115,7 @@ def main() -> int:
     rows = [
         [benchmark.work, *measure(benchmark, bench)]
         for benchmark in BENCHMARKS
-        if any(fnmatchcase(benchmark.name, pattern) for pattern in arguments.only)
+        if matches(benchmark, arguments.only) and not matches(benchmark, arguments.skip)
     ]
     header = ["Work", "gpuscope", "Compared with", "Ratio", "Target", "Result"]
     print(markdown_table([header, *rows]), describe(bench), sep="\n\n")
