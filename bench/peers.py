@@ -47,7 +47,13 @@ def versus(bench: Workbench, ours: Job, peer: Job, target: int) -> Outcome:
     )
 
 
+def require_program(name: str) -> None:
+    if not shutil.which(name):
+        raise Skipped(f"{name} is not on PATH")
+
+
 def first_stats(bench: Workbench) -> Outcome:
+    require_program("sqlite3")
     trace = bench.trace(bench.kernels)
     clean = bench.gpuscope("clean", trace)
     peer = bench.sqlite3(trace, peer_sql.SQLITE_KERNEL_TOTALS)
@@ -58,8 +64,7 @@ def first_stats(bench: Workbench) -> Outcome:
 
 
 def both_inputs(bench: Workbench) -> tuple[Path, Twin]:
-    if not shutil.which("duckdb"):
-        raise Skipped("duckdb is not on PATH")
+    require_program("duckdb")
     trace = bench.trace(bench.kernels)
     return trace, twin_of(trace)
 

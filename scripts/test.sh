@@ -10,7 +10,13 @@ shift
 export ASAN_OPTIONS="exitcode=99:${ASAN_OPTIONS-}"
 export UBSAN_OPTIONS="exitcode=99:print_stacktrace=1:${UBSAN_OPTIONS-}"
 
-(cd "$build" && ctest --output-on-failure --parallel "${JOBS:-2}")
+# The Parquet tests take pyarrow from the python3 on PATH. GPUSCOPE_PYARROW_BIN names a folder that
+# has one, and goes first for the unit tests alone.
+(
+    cd "$build"
+    PATH=${GPUSCOPE_PYARROW_BIN:+$GPUSCOPE_PYARROW_BIN:}$PATH
+    ctest --output-on-failure --parallel "${JOBS:-2}"
+)
 # CTest hides the output of a program that passes, and with it the cases that it skipped.
 grep -E '^\[ +SKIPPED +\] [a-z]' "$build/Testing/Temporary/LastTest.log" | sort -u || true
 
