@@ -2,7 +2,10 @@
 
 enum {
     MOST_DEPTH = 20, /* as in SQLite itself */
+    AT_FIRST_FREE_BLOCK = 1,
     AT_CELL_COUNT = 3,
+    AT_CONTENT_START = 5,
+    AT_FRAGMENT_BYTES = 7,
     LEAF_HEADER_BYTES = 8,
     INTERIOR_HEADER_BYTES = 12,
     PAGE_NUMBER_BYTES = 4,
@@ -21,6 +24,7 @@ struct walk {
 struct subtree {
     uint32_t page;
     int64_t least, most;
+    size_t cell_size; /* of the cell that points to it */
 };
 
 bool gs_sqlite_parse_page(const struct gs_sqlite_source *source, uint32_t number,
@@ -34,12 +38,28 @@ bool gs_sqlite_parse_page(const struct gs_sqlite_source *source, uint32_t number
     if (size < header_end || data[start] != type)
         return false;
     page->data = data;
+    page->header = data + start;
     page->pointers = data + header_end;
     page->cell_count = gs_sqlite_u16(data + start + AT_CELL_COUNT);
     page->cells_begin = header_end + 2 * page->cell_count;
     page->cells_end = (uint32_t)gs_min_size(size, source->usable_size);
     page->usable_size = source->usable_size;
     return page->cells_begin <= page->cells_end;
+}
+
+bool gs_sqlite_page_adds_up(const struct gs_sqlite_page *page, size_t cell_bytes)
+{
+    uint32_t start = gs_sqlite_u16(page->header + AT_CONTENT_START), previous = 0;
+    uint32_t block = gs_sqlite_u16(page->header + AT_FIRST_FREE_BLOCK);
+    size_t total = (start ? start : 65536) + cell_bytes + page->header[AT_FRAGMENT_BYTES];
+
+    /* A free block starts with the next one's offset and its own size. */
+    while (block > previous && block < page->cells_end) {
+        total += gs_sqlite_u16(page->data + block + 2);
+        previous = block;
+        block = gs_sqlite_u16(page->data + block);
+    }
+    return total == page->usable_size;
 }
 
 uint32_t gs_sqlite_spilled_local_size(uint32_t usable_size, uint32_t size)
@@ -62,6 +82,7 @@ static bool read_branch(const struct gs_sqlite_page *page, size_t index, struct 
 
     child->page = gs_sqlite_u32(page->data + offset);
     child->most = (int64_t)gs_sqlite_varint(&at);
+    child->cell_size = (size_t)(at - page->data) - offset;
     return at <= page->data + page->cells_end;
 }
 
@@ -122,6 +143,7 @@ static int visit_children(struct walk *walk, const struct gs_sqlite_page *page,
 {
     struct subtree rest = { last_child(page), tree->least, tree->most }, child;
     bool leaves = has_leaf_children(walk, page);
+    size_t cell_bytes = 0, sound_cells = 0;
 
     for (size_t i = 0; i < page->cell_count && rest.least <= walk->most; i++) {
         if (!read_sound_branch(page, i, &rest, &child)) {
@@ -131,7 +153,11 @@ static int visit_children(struct walk *walk, const struct gs_sqlite_page *page,
         if (visit(walk, &child, depth + 1, leaves))
             return -1;
         rest.least = child.most + 1;
+        cell_bytes += child.cell_size;
+        sound_cells++;
     }
+    if (sound_cells == page->cell_count && !gs_sqlite_page_adds_up(page, cell_bytes))
+        count_damage(walk);
     return visit(walk, &rest, depth + 1, leaves);
 }
 

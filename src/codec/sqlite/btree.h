@@ -14,6 +14,7 @@ enum gs_sqlite_page_type {
 
 struct gs_sqlite_page {
     const uint8_t *data;
+    const uint8_t *header;
     const uint8_t *pointers; /* two bytes for each cell */
     uint32_t cell_count;
     uint32_t cells_begin;
@@ -27,6 +28,7 @@ struct gs_sqlite_row {
     const uint8_t *record;
     uint32_t size;
     uint32_t local_size;
+    uint32_t cell_size; /* what it takes up in the page */
 };
 
 /* A leaf may hold the rowids above those of the leaf before it, up to `last_rowid`. The bounds rise
@@ -49,6 +51,10 @@ int gs_sqlite_find_leaves(const struct gs_sqlite_source *source, uint32_t root_p
 bool gs_sqlite_parse_page(const struct gs_sqlite_source *source, uint32_t number,
                           const uint8_t *data, size_t size, enum gs_sqlite_page_type type,
                           struct gs_sqlite_page *page);
+
+/* Whether cells of that many bytes and the free space fill the page. If not, cells have been lost
+ * from its list, which nothing else would show. */
+bool gs_sqlite_page_adds_up(const struct gs_sqlite_page *page, size_t cell_bytes);
 
 uint32_t gs_sqlite_spilled_local_size(uint32_t usable_size, uint32_t size);
 
@@ -73,7 +79,10 @@ static inline bool gs_sqlite_leaf_row(const struct gs_sqlite_page *page, size_t 
         row->local_size = gs_sqlite_spilled_local_size(page->usable_size, row->size);
         stored = row->local_size + sizeof(uint32_t); /* the first overflow page's number */
     }
-    return (uint64_t)(at - page->data) + stored <= page->cells_end;
+    row->cell_size = (uint32_t)(at - page->data) - offset + (uint32_t)stored;
+    if (GS_UNLIKELY(row->cell_size < sizeof(uint32_t)))
+        row->cell_size = sizeof(uint32_t); /* room for the free block that it may become */
+    return offset + row->cell_size <= page->cells_end;
 }
 
 /* Sets `*record` to at least the first `size` bytes of the row's record, which are put together in

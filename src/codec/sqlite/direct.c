@@ -85,6 +85,7 @@ static int scan_leaf(const struct job *job, struct worker *worker, size_t index,
         .least = index > 0 ? leaf[-1].last_rowid + 1 : INT64_MIN,
         .most = leaf->last_rowid,
     };
+    uint64_t damaged_before = worker->out.losses.damaged_places;
 
     /* Only a root may be empty. */
     if (!gs_sqlite_parse_page(job->selection.source, leaf->page, data, size, GS_SQLITE_LEAF,
@@ -102,6 +103,9 @@ static int scan_leaf(const struct job *job, struct worker *worker, size_t index,
         if (gs_sqlite_batch_is_full(&worker->out) && gs_sqlite_batch_flush(&worker->out, err))
             return -1;
     }
+    if (worker->out.losses.damaged_places == damaged_before &&
+        !gs_sqlite_page_adds_up(&cursor.page, cursor.cell_bytes))
+        worker->out.losses.damaged_places++;
     return 0;
 }
 

@@ -95,6 +95,7 @@ int gs_sqlite_take_row(const struct gs_sqlite_selection *selection, struct gs_sq
         return 0;
     }
     put_row(selection, &row, &record, out);
+    cursor->cell_bytes += row.cell_size;
     if (row.rowid < INT64_MAX) {
         cursor->least = row.rowid + 1;
     } else {

@@ -26,6 +26,7 @@ struct gs_sqlite_selection {
 struct gs_sqlite_cursor {
     struct gs_sqlite_page page;
     size_t cell;
+    size_t cell_bytes; /* of the rows taken so far */
     int64_t least, most;
 };
 

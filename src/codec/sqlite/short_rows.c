@@ -221,6 +221,7 @@ GS_TARGET_AVX2 static size_t locate_rows(struct gs_sqlite_short_rows *decoder,
            locate_fields(decoder, count, page.data, &cell)) {
         rowids[count++] = cell.rowid;
         least = cell.rowid + 1;
+        cursor->cell_bytes += cell.cell_size;
     }
     cursor->cell += count;
     cursor->least = least;
