@@ -11,12 +11,8 @@ enum {
     MOST_FIELDS = 2 * VECTOR_BYTES,
     RUN_ROWS = 128,
     ZERO_BYTE = 0x80, /* in a shuffle */
-};
-
-/* How 16 stored bytes become two integers, for one combination of their types. */
-struct pair_form {
-    _Alignas(VECTOR_BYTES) uint8_t shuffle[16];
-    int64_t flips[2]; /* the value's sign bit; or the value, for a type without bytes */
+    NUMBER_TYPES = GS_SERIAL_ONE + 1,
+    PAIR_FORMS = NUMBER_TYPES * NUMBER_TYPES,
 };
 
 /* An integer field and the one after it. */
@@ -25,11 +21,24 @@ struct pair {
     int64_t *first, *second;
 };
 
+/* Kept in memory, because GCC would otherwise build each of them anew for every row. */
+struct constants {
+    _Alignas(VECTOR_BYTES) uint8_t number_sizes[VECTOR_BYTES];
+    uint8_t first_form_terms[VECTOR_BYTES], second_form_terms[VECTOR_BYTES];
+    uint8_t real_type[VECTOR_BYTES], last_number_type[VECTOR_BYTES], empty_text_type[VECTOR_BYTES];
+    uint8_t last_byte[VECTOR_BYTES];
+    uint8_t ones_then_zeros[2 * MOST_FIELDS];
+};
+
 struct gs_sqlite_short_rows {
-    struct pair_form forms[256];
+    struct constants constants;
+    /* For each pair of types, how 16 stored bytes become two integers. A form is twice the number
+     * of the pair, and so indexes these directly. */
+    uint8_t shuffles[2 * PAIR_FORMS][8];
+    int64_t flips[2 * PAIR_FORMS]; /* the sign bit; or the value, for a type without bytes */
     /* For each field of each row in the run. */
-    uint16_t offsets[RUN_ROWS + 1][MOST_FIELDS];     /* in the page */
-    uint8_t form_numbers[RUN_ROWS + 1][MOST_FIELDS]; /* the types of it and the next field */
+    uint16_t offsets[RUN_ROWS + 1][MOST_FIELDS]; /* in the page */
+    uint8_t forms[RUN_ROWS + 1][MOST_FIELDS];    /* of it and the next field */
     uint8_t types[RUN_ROWS][MOST_FIELDS];
     int64_t unwanted[GS_BATCH_ROWS + 1]; /* takes the second of a pair that has only a first */
 
@@ -39,23 +48,38 @@ struct gs_sqlite_short_rows {
     const struct gs_sqlite_pick *others[GS_SCAN_MAX_COLUMNS];
     size_t other_count;
     uint64_t paired_fields; /* a bit for each */
-    size_t least_fields;    /* a shorter record needs a default that is not null */
-    bool is_wide;           /* a field past the first vector is picked */
+    size_t least_fields;    /* a shorter record needs defaults */
 };
 
-/* Fills in one value of the form, and returns how many stored bytes it takes. */
-static size_t set_form_half(struct pair_form *form, size_t half, uint32_t type, size_t start)
+static void set_constants(struct constants *constants)
+{
+    for (size_t i = 0; i < VECTOR_BYTES; i++) {
+        size_t type = i % 16 < NUMBER_TYPES ? i % 16 : GS_SERIAL_NULL;
+
+        constants->number_sizes[i] = (uint8_t)gs_sqlite_serial_size(type);
+        constants->first_form_terms[i] = (uint8_t)(2 * type);
+        constants->second_form_terms[i] = (uint8_t)(2 * type * NUMBER_TYPES);
+    }
+    memset(constants->real_type, GS_SERIAL_REAL, VECTOR_BYTES);
+    memset(constants->last_number_type, GS_SERIAL_ONE, VECTOR_BYTES);
+    memset(constants->empty_text_type, GS_SERIAL_BYTES + 1, VECTOR_BYTES);
+    memset(constants->last_byte, 15, VECTOR_BYTES);
+    memset(constants->ones_then_zeros, UINT8_MAX, MOST_FIELDS);
+}
+
+/* Fills in one value of a form, and returns how many stored bytes it takes. */
+static size_t set_form_value(struct gs_sqlite_short_rows *decoder, size_t index, uint32_t type,
+                             size_t start)
 {
     static const uint8_t no_bytes[8];
-    bool is_integer = gs_sqlite_is_integer_or_null(type);
-    size_t size = is_integer ? gs_sqlite_serial_size(type) : 0;
+    size_t size = gs_sqlite_serial_size(type);
 
     for (size_t i = 0; i < 8; i++)
-        form->shuffle[8 * half + i] = i < size ? (uint8_t)(start + size - 1 - i) : ZERO_BYTE;
+        decoder->shuffles[index][i] = i < size ? (uint8_t)(start + size - 1 - i) : ZERO_BYTE;
     if (size == 0)
-        form->flips[half] = is_integer ? gs_sqlite_integer(type, no_bytes) : 0;
-    else
-        form->flips[half] = size < 8 ? (int64_t)1 << (8 * size - 1) : 0;
+        decoder->flips[index] = gs_sqlite_integer(type, no_bytes);
+    else if (size < 8)
+        decoder->flips[index] = (int64_t)1 << (8 * size - 1);
     return size;
 }
 
@@ -73,8 +97,6 @@ static void plan_columns(struct gs_sqlite_short_rows *decoder,
         } else {
             decoder->others[decoder->other_count++] = pick;
         }
-        if (pick->column->default_value.kind != GS_SQLITE_NULL)
-            decoder->least_fields = gs_max_size(decoder->least_fields, pick->field + 1);
     }
     for (size_t field = 0; field < MOST_FIELDS; field += integers[field] ? 2 : 1) {
         if (integers[field]) {
@@ -99,11 +121,12 @@ int gs_sqlite_short_rows_new(const struct gs_sqlite_selection *selection,
         return gs_fail_memory(err);
     memset(fresh, 0, sizeof(*fresh));
     fresh->out = out;
-    fresh->is_wide = selection->field_count > VECTOR_BYTES;
-    for (uint32_t number = 0; number < GS_COUNT(fresh->forms); number++) {
-        struct pair_form *form = &fresh->forms[number];
+    fresh->least_fields = gs_max_size(selection->field_count, 1);
+    set_constants(&fresh->constants);
+    for (size_t pair = 0; pair < PAIR_FORMS; pair++) {
+        size_t first_size = set_form_value(fresh, 2 * pair, pair % NUMBER_TYPES, 0);
 
-        set_form_half(form, 1, number / 16, set_form_half(form, 0, number % 16, 0));
+        set_form_value(fresh, 2 * pair + 1, pair / NUMBER_TYPES, first_size);
     }
     plan_columns(fresh, selection);
     *decoder = fresh;
@@ -112,32 +135,30 @@ int gs_sqlite_short_rows_new(const struct gs_sqlite_selection *selection,
 
 #define VECTOR_STEP GS_TARGET_AVX2 GS_ALWAYS_INLINE
 
-/* The first `count` bytes, and then zeros: fields that a record lacks become nulls. */
-VECTOR_STEP __m256i load_types(const uint8_t *at, int count)
+VECTOR_STEP __m256i load(const void *at)
 {
-    const __m256i positions =
-        _mm256_setr_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20,
-                         21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31);
-
-    return _mm256_and_si256(_mm256_loadu_si256((const void *)at),
-                            _mm256_cmpgt_epi8(_mm256_set1_epi8((char)count), positions));
+    return _mm256_loadu_si256(at);
 }
 
-VECTOR_STEP __m256i value_sizes(__m256i types)
+VECTOR_STEP __m256i load_halves(const void *low, const void *high)
 {
-    const __m256i number_sizes =
-        _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 2, 3, 4, 6, 8, 8, 0, 0, 0, 0, 0, 0, 0, 0));
-    __m256i numbers =
-        _mm256_shuffle_epi8(number_sizes, _mm256_min_epu8(types, _mm256_set1_epi8(15)));
+    return _mm256_inserti128_si256(_mm256_castsi128_si256(_mm_loadu_si128(low)),
+                                   _mm_loadu_si128(high), 1);
+}
+
+VECTOR_STEP __m256i value_sizes(const struct constants *constants, __m256i types)
+{
+    __m256i numbers = _mm256_shuffle_epi8(
+        load(constants->number_sizes), _mm256_min_epu8(types, load(constants->last_number_type)));
     /* The average rounds up, so this is (type - 12) / 2 rounded down. */
-    __m256i texts = _mm256_avg_epu8(_mm256_subs_epu8(types, _mm256_set1_epi8(GS_SERIAL_BYTES + 1)),
+    __m256i texts = _mm256_avg_epu8(_mm256_subs_epu8(types, load(constants->empty_text_type)),
                                     _mm256_setzero_si256());
 
     return _mm256_or_si256(numbers, texts);
 }
 
 /* Running totals, which stop at 255. */
-VECTOR_STEP __m256i prefix_sums(__m256i sums)
+VECTOR_STEP __m256i prefix_sums(const struct constants *constants, __m256i sums)
 {
     sums = _mm256_adds_epu8(sums, _mm256_slli_epi64(sums, 8));
     sums = _mm256_adds_epu8(sums, _mm256_slli_epi64(sums, 16));
@@ -148,20 +169,21 @@ VECTOR_STEP __m256i prefix_sums(__m256i sums)
 
     __m256i low_half_above = _mm256_permute2x128_si256(sums, sums, 0x08);
 
-    return _mm256_adds_epu8(sums, _mm256_shuffle_epi8(low_half_above, _mm256_set1_epi8(15)));
+    return _mm256_adds_epu8(sums, _mm256_shuffle_epi8(low_half_above, load(constants->last_byte)));
 }
 
 /* Locates a vector of the row's fields from `first` on, the first of which lies at `start` in the
- * page. Returns the size of their values; 255 or more if the row is not for this path. */
-VECTOR_STEP uint32_t locate_vector(struct gs_sqlite_short_rows *decoder, size_t row,
-                                   const uint8_t *header, int field_count, int first,
-                                   uint32_t start)
+ * page. Returns the size of their values; 255 if the row is not for this path. */
+VECTOR_STEP size_t locate_vector(struct gs_sqlite_short_rows *decoder, size_t row,
+                                 const uint8_t *header, size_t field_count, size_t first,
+                                 size_t start)
 {
-    __m256i types = load_types(header + first, field_count - first);
-    __m256i next_types = load_types(header + first + 1, field_count - first - 1);
+    const struct constants *constants = &decoder->constants;
+    __m256i in_header = load(constants->ones_then_zeros + MOST_FIELDS + first - field_count);
+    __m256i types = _mm256_and_si256(load(header + first), in_header);
     __m256i not_integers =
-        _mm256_or_si256(_mm256_cmpgt_epi8(types, _mm256_set1_epi8(GS_SERIAL_ONE)),
-                        _mm256_cmpeq_epi8(types, _mm256_set1_epi8(GS_SERIAL_REAL)));
+        _mm256_or_si256(_mm256_cmpgt_epi8(types, load(constants->last_number_type)),
+                        _mm256_cmpeq_epi8(types, load(constants->real_type)));
     uint32_t long_types = (uint32_t)_mm256_movemask_epi8(types);
     uint32_t misfits =
         (uint32_t)_mm256_movemask_epi8(not_integers) & (uint32_t)(decoder->paired_fields >> first);
@@ -169,14 +191,14 @@ VECTOR_STEP uint32_t locate_vector(struct gs_sqlite_short_rows *decoder, size_t 
     if (GS_UNLIKELY(long_types | misfits))
         return UINT8_MAX;
 
-    __m256i sizes = value_sizes(types), ends = prefix_sums(sizes);
+    __m256i sizes = value_sizes(constants, types), ends = prefix_sums(constants, sizes);
     __m256i offsets = _mm256_sub_epi8(ends, sizes), base = _mm256_set1_epi16((short)start);
-    __m256i nibble = _mm256_set1_epi8(15);
+    __m256i forms = _mm256_add_epi8(
+        _mm256_shuffle_epi8(load(constants->first_form_terms), types),
+        _mm256_shuffle_epi8(load(constants->second_form_terms), load(header + first + 1)));
 
     _mm256_store_si256((void *)&decoder->types[row][first], types);
-    _mm256_store_si256((void *)&decoder->form_numbers[row][first],
-                       _mm256_or_si256(_mm256_and_si256(types, nibble),
-                                       _mm256_slli_epi16(_mm256_and_si256(next_types, nibble), 4)));
+    _mm256_store_si256((void *)&decoder->forms[row][first], forms);
     _mm256_store_si256(
         (void *)&decoder->offsets[row][first],
         _mm256_add_epi16(base, _mm256_cvtepu8_epi16(_mm256_castsi256_si128(offsets))));
@@ -186,63 +208,76 @@ VECTOR_STEP uint32_t locate_vector(struct gs_sqlite_short_rows *decoder, size_t 
     return (uint8_t)_mm256_extract_epi8(ends, VECTOR_BYTES - 1);
 }
 
+/* No record that passes is large enough to overflow its page. */
 VECTOR_STEP bool locate_fields(struct gs_sqlite_short_rows *decoder, size_t row,
-                               const uint8_t *page, const struct gs_sqlite_row *cell)
+                               const uint8_t *page, const uint8_t *record, uint64_t record_size)
 {
-    uint32_t header_size = cell->record[0], field_count = header_size - 1;
-    uint32_t start = (uint32_t)(cell->record - page) + header_size;
+    size_t header_size = record[0], field_count = header_size - 1;
+    size_t start = (size_t)(record - page) + header_size;
 
     if (GS_UNLIKELY(field_count > MOST_FIELDS || field_count < decoder->least_fields))
         return false;
 
-    uint32_t size = locate_vector(decoder, row, cell->record + 1, (int)field_count, 0, start);
+    size_t size = locate_vector(decoder, row, record + 1, field_count, 0, start);
 
-    if (field_count > VECTOR_BYTES || decoder->is_wide)
-        size += locate_vector(decoder, row, cell->record + 1, (int)field_count, VECTOR_BYTES,
-                              start + size);
-    /* A record that overflows has more bytes than this allows. */
-    return size < UINT8_MAX && header_size + size == cell->size;
+    if (field_count > VECTOR_BYTES)
+        size += locate_vector(decoder, row, record + 1, field_count, VECTOR_BYTES, start + size);
+    return size < UINT8_MAX && header_size + size == record_size;
 }
 
 /* The first pass. Returns how many rows it accepted. */
 GS_TARGET_AVX2 static size_t locate_rows(struct gs_sqlite_short_rows *decoder,
                                          struct gs_sqlite_cursor *cursor)
 {
-    const struct gs_sqlite_page page = cursor->page;
-    size_t filled = decoder->out->batch.count, first = cursor->cell, count = 0;
-    size_t limit =
-        gs_min_size(gs_min_size(page.cell_count - first, GS_BATCH_ROWS - filled), RUN_ROWS);
+    const uint8_t *page = cursor->page.data, *pointers = cursor->page.pointers + 2 * cursor->cell;
+    const uint8_t *begin = page + cursor->page.cells_begin, *end = page + cursor->page.cells_end;
+    size_t filled = decoder->out->batch.count, cell_bytes = 0, count = 0;
+    size_t limit = gs_min_size(cursor->page.cell_count - cursor->cell,
+                               gs_min_size(GS_BATCH_ROWS - filled, RUN_ROWS));
     int64_t *rowids = decoder->out->row_numbers + filled;
     int64_t least = cursor->least, most = gs_min(cursor->most, INT64_MAX - 1);
-    struct gs_sqlite_row cell;
 
-    while (count < limit && gs_sqlite_leaf_row(&page, first + count, &cell) &&
-           cell.rowid >= least && cell.rowid <= most &&
-           locate_fields(decoder, count, page.data, &cell)) {
-        rowids[count++] = cell.rowid;
-        least = cell.rowid + 1;
-        cursor->cell_bytes += cell.cell_size;
+    for (; count < limit; count++) {
+        size_t offset = gs_sqlite_u16(pointers + 2 * count);
+
+        if (GS_UNLIKELY(offset >= (size_t)(end - page) || page + offset < begin))
+            break;
+
+        const uint8_t *record = page + offset;
+        uint64_t size = gs_sqlite_varint(&record);
+        int64_t rowid = (int64_t)gs_sqlite_varint(&record);
+
+        if (GS_UNLIKELY(rowid < least || rowid > most ||
+                        !locate_fields(decoder, count, page, record, size) ||
+                        (ptrdiff_t)size > end - record))
+            break;
+        rowids[count] = rowid;
+        least = rowid + 1;
+        cell_bytes += (size_t)(record - page) + size - offset;
     }
     cursor->cell += count;
+    cursor->cell_bytes += cell_bytes;
     cursor->least = least;
     return count;
 }
 
-/* Flipping the sign bit and then subtracting it extends the sign. The constants 1 and GS_NONE use
- * bits that are no sign bit, so those are only flipped. */
-VECTOR_STEP __m128i decode_pair(const struct gs_sqlite_short_rows *decoder, const uint8_t *page,
-                                size_t row, size_t field)
+/* A pair of fields in two rows. Flipping the sign bit and then subtracting it extends the sign. The
+ * constants 1 and GS_NONE use bits that are no sign bit, so those are only flipped. */
+VECTOR_STEP __m256i decode_square(const struct gs_sqlite_short_rows *decoder, const uint8_t *page,
+                                  size_t row, size_t field)
 {
-    const struct pair_form *form = &decoder->forms[decoder->form_numbers[row][field]];
-    __m128i stored = _mm_loadu_si128((const void *)(page + decoder->offsets[row][field]));
-    __m128i values = _mm_shuffle_epi8(stored, _mm_load_si128((const void *)form->shuffle));
-    __m128i flips = _mm_load_si128((const void *)form->flips);
+    size_t upper = decoder->forms[row][field], lower = decoder->forms[row + 1][field];
+    __m256i stored =
+        load_halves(page + decoder->offsets[row][field], page + decoder->offsets[row + 1][field]);
+    __m256i values = _mm256_shuffle_epi8(
+        stored, load_halves(decoder->shuffles[upper], decoder->shuffles[lower]));
+    __m256i flips = load_halves(&decoder->flips[upper], &decoder->flips[lower]);
 
-    return _mm_sub_epi64(_mm_xor_si128(values, flips),
-                         _mm_and_si128(flips, _mm_set1_epi64x(INT64_MAX - 1)));
+    return _mm256_sub_epi64(_mm256_xor_si256(values, flips),
+                            _mm256_and_si256(flips, _mm256_set1_epi64x(INT64_MAX - 1)));
 }
 
-/* An odd count decodes one row too many, from stale offsets that still lie within a page. */
+/* An odd count decodes one row too many. */
 GS_TARGET_AVX2 static void decode_pairs(const struct gs_sqlite_short_rows *decoder,
                                         const uint8_t *page, size_t count)
 {
@@ -252,12 +287,12 @@ GS_TARGET_AVX2 static void decode_pairs(const struct gs_sqlite_short_rows *decod
         const struct pair pair = decoder->pairs[i];
 
         for (size_t row = 0; row < count; row += 2) {
-            __m128i upper = decode_pair(decoder, page, row, pair.field);
-            __m128i lower = decode_pair(decoder, page, row + 1, pair.field);
+            __m256i columns = _mm256_permute4x64_epi64(
+                decode_square(decoder, page, row, pair.field), _MM_SHUFFLE(3, 1, 2, 0));
 
-            _mm_storeu_si128((void *)(pair.first + filled + row), _mm_unpacklo_epi64(upper, lower));
+            _mm_storeu_si128((void *)(pair.first + filled + row), _mm256_castsi256_si128(columns));
             _mm_storeu_si128((void *)(pair.second + filled + row),
-                             _mm_unpackhi_epi64(upper, lower));
+                             _mm256_extracti128_si256(columns, 1));
         }
     }
 }
@@ -284,6 +319,8 @@ bool gs_sqlite_take_short_rows(struct gs_sqlite_short_rows *decoder,
 
     if (count == 0)
         return false;
+    /* The row after the run may have been turned down for offsets that lead out of the page. */
+    memset(decoder->offsets[count], 0, sizeof(decoder->offsets[count]));
     decode_pairs(decoder, cursor->page.data, count);
     for (size_t i = 0; i < decoder->other_count; i++)
         decode_other(decoder, decoder->others[i], cursor->page.data, count);
