@@ -104,15 +104,10 @@ static void run_duckdb(const char *sql)
     assert_true(succeeds((const char *[]){ "duckdb", "-bail", "-c", sql, NULL }, false));
 }
 
-/* The python3 in the folder that GPUSCOPE_PYARROW_BIN names, or else the one on PATH. */
-static const char *python_with_pyarrow(struct gs_arena *arena)
+static void skip_without_pyarrow(void)
 {
-    const char *folder = getenv("GPUSCOPE_PYARROW_BIN");
-    const char *python = folder ? gs_arena_printf(arena, "%s/python3", folder) : "python3";
-
     skip_unless("a python3 with pyarrow",
-                (const char *[]){ python, "-c", "import pyarrow.parquet", NULL });
-    return python;
+                (const char *[]){ "python3", "-c", "import pyarrow.parquet", NULL });
 }
 
 static void assert_all_files_equal(const struct fixture *fixture, size_t count)
@@ -152,9 +147,9 @@ GS_TEST(files_from_duckdb_are_read)
 GS_TEST(files_from_pyarrow_are_read_and_brotli_is_refused)
 {
     struct fixture *fixture = *state;
-    const char *python = python_with_pyarrow(&fixture->table.arena);
 
-    assert_true(succeeds((const char *[]){ python, "tests/unit/support/write_parquet.py",
+    skip_without_pyarrow();
+    assert_true(succeeds((const char *[]){ "python3", "tests/unit/support/write_parquet.py",
                                            fixture->source, fixture->folder, NULL },
                          false));
     assert_all_files_equal(fixture, 50);
@@ -199,12 +194,13 @@ GS_TEST(pyarrow_verifies_our_checksums_and_writes_the_same_table_back)
         "assert pq.read_table(sys.argv[1] + '/empty.parquet').schema == table.schema\n";
     struct fixture *fixture = *state;
     struct expected_table empty = fixture->table;
-    const char *python = python_with_pyarrow(&fixture->table.arena);
 
+    skip_without_pyarrow();
     empty.rows = 0;
     expected_write(&empty, fixture->folder, "empty", 0);
     expected_write(&fixture->table, fixture->folder, "t", 1500);
-    assert_true(succeeds((const char *[]){ python, "-c", script, fixture->folder, NULL }, false));
+    assert_true(
+        succeeds((const char *[]){ "python3", "-c", script, fixture->folder, NULL }, false));
     expected_assert_equal(&fixture->table, fixture->folder, "back");
 }
 
