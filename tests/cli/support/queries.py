@@ -149,9 +149,10 @@ def narrowed(trace, pick, rounds):
             scope = pick.choice(("", "", "--all-devices", process, device, f"{process} {device}"))
             if "all" not in scope and pick.random() < 0.3:
                 stream = f"--stream {event.stream}"
+        order = pick.choice(("start", "duration", "start:desc"))
         verbs = [
             f"stats --hist --limit 0 {stream}",
-            f"search --with-nvtx --sort {pick.choice(('start', 'duration', 'start:desc'))} {stream}",
+            f"search --with-nvtx --sort {order} {stream}",
             f"timeline --interval {_width(*bounds, pick.randint(1, 40))} {stream}",
             "gaps --min-duration 1",
             f"gaps --min-duration 2 --scope stream --sort start {stream}",
