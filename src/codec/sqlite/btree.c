@@ -240,7 +240,7 @@ int gs_sqlite_load_record(const struct gs_sqlite_source *source, const struct gs
     bool whole;
 
     *record = size <= row->local_size ? row->record : NULL;
-    if (*record || size > row->size || size > source->stamp.size)
+    if (size <= row->local_size || size > row->size || size > source->stamp.size)
         return 0;
 
     uint8_t *copy = gs_arena_new(arena, uint8_t, size + GS_SQLITE_PADDING);

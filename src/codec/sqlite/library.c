@@ -115,8 +115,11 @@ int gs_sqlite_library_scan(struct gs_sqlite_connection *connection,
     struct gs_sqlite_batch out = { 0 };
     sqlite3_stmt *statement = NULL;
     int code = prepare_scan(connection, table, scan, &statement);
-    int rc = code == SQLITE_OK ? gs_sqlite_batch_start(&out, scan, 0, err)
-                               : gs_sqlite_fail_library(connection, code, table->name, err);
+
+    if (code != SQLITE_OK)
+        return gs_sqlite_fail_library(connection, code, table->name, err);
+
+    int rc = gs_sqlite_batch_start(&out, scan, 0, err);
 
     if (scan->stage)
         gs_progress(context, scan->stage, 0, 1);

@@ -10,6 +10,7 @@ enum {
     VECTOR_BYTES = 32,
     MOST_FIELDS = 2 * VECTOR_BYTES,
     RUN_ROWS = 128,
+    PREFETCH_BYTES = 512,
     ZERO_BYTE = 0x80, /* in a shuffle */
     NUMBER_TYPES = GS_SERIAL_ONE + 1,
     PAIR_FORMS = NUMBER_TYPES * NUMBER_TYPES,
@@ -242,6 +243,8 @@ GS_TARGET_AVX2 static size_t locate_rows(struct gs_sqlite_short_rows *decoder,
 
         if (GS_UNLIKELY(offset >= (size_t)(end - page) || page + offset < begin))
             break;
+        /* Rows fill a page from its end, so the next ones lie before this one. */
+        __builtin_prefetch(page + gs_max_size(offset, PREFETCH_BYTES) - PREFETCH_BYTES);
 
         const uint8_t *record = page + offset;
         uint64_t size = gs_sqlite_varint(&record);
