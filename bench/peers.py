@@ -84,6 +84,8 @@ def stats(
     sql = peer_sql.stats(twin, kinds, window, by_path)
 
     rows = json_of(bench.gpuscope("stats", trace, *flags, "--limit", "0"))["data"]["rows"]
+    if by_path:
+        rows = [row for row in rows if row["type"] in peer_sql.ATTRIBUTED_KINDS]
     for row in rows:
         if row.get("nvtx_path") == "__no_nvtx__":
             del row["nvtx_path"]

@@ -29,6 +29,10 @@ SOURCE_TABLES = {
 }
 DUCKDB_TYPES = {"INTEGER": "BIGINT", "REAL": "DOUBLE", "TEXT": "VARCHAR"}
 PYTORCH_SUFFIX = re.compile(r", (seq|op_id|sizes) = .*", re.DOTALL)
+# For a sync whose API call is not in the trace. 4294967295 means no stream, or no event.
+SYNC_NAME = """if(streamId = 4294967295,
+    if(eventId = 4294967295, 'cudaDeviceSynchronize', 'cudaEventSynchronize'),
+    if(eventId = 4294967295, 'cudaStreamSynchronize', 'cudaStreamWaitEvent'))"""
 RANGES = """
     SELECT globalTid, start, end, coalesce(domainId, 0), eventType IN (59, 70),
            coalesce(text, (SELECT value FROM StringIds WHERE id = textId), '<unnamed>')
@@ -92,7 +96,7 @@ def copy_table(db: sqlite3.Connection, twin: Twin, table: str) -> None:
 def write_named_syncs(twin: Twin) -> None:
     sql = rf"""
         COPY (SELECT s.start, s."end", s.globalPid, s.correlationId,
-                     regexp_replace(n.value, '_v\d{{4,}}$', '') AS name
+                     coalesce(regexp_replace(n.value, '_v\d{{4,}}$', ''), {SYNC_NAME}) AS name
               FROM {twin["sync"]} s
               LEFT JOIN (FROM {twin["runtime"]} WHERE eventClass <> 67) r
                 ON r.correlationId = s.correlationId AND r.globalTid >> 24 = s.globalPid >> 24
