@@ -1,0 +1,76 @@
+/* What an importer fills. It checks times, sets aside what is no event, and writes the part.
+ * Calls that take a worker may run in parallel; the others come from one thread. */
+#ifndef GS_TRACE_BUILDER_H
+#define GS_TRACE_BUILDER_H
+
+#include "base/context.h"
+#include "trace/notes.h"
+#include "trace/trace.h"
+
+struct gs_builder;
+
+/* NULL when memory runs out. */
+struct gs_builder *gs_builder_new(struct gs_part_writer *part, const struct gs_context *context);
+void gs_builder_free(struct gs_builder *builder);
+/* Writes every section of the part. */
+int gs_builder_finish(struct gs_builder *builder, struct gs_error *err);
+
+/* These give the number of a string, label, process or lane, adding it if it is new. Any thread may
+ * call them, but they take a lock: remember their answers. When memory runs out they return a
+ * harmless number, and the next gs_builder_add or gs_builder_finish fails. */
+int64_t gs_builder_string(struct gs_builder *builder, struct gs_slice text); /* NULL: GS_NONE */
+int64_t gs_builder_label(struct gs_builder *builder, struct gs_label label);
+int64_t gs_builder_process(struct gs_builder *builder, int64_t host, int64_t pid);
+int64_t gs_builder_lane(struct gs_builder *builder, struct gs_place place);
+/* For an importer whose own memory ran out where it cannot return an error. */
+void gs_builder_fail_memory(struct gs_builder *builder);
+
+/* These read back what was added, under the same lock. */
+struct gs_label gs_builder_get_label(struct gs_builder *builder, int64_t label);
+void gs_builder_get_string(struct gs_builder *builder, int64_t string, struct gs_buffer *out);
+size_t gs_builder_lane_count(struct gs_builder *builder);
+struct gs_place gs_builder_get_place(struct gs_builder *builder, int64_t lane);
+
+static inline struct gs_label gs_label_named(enum gs_kind kind, int64_t name)
+{
+    return (struct gs_label){ kind, 0, GS_NONE, name, GS_NONE, GS_NONE };
+}
+
+static inline struct gs_place gs_place_in(int64_t process)
+{
+    return (struct gs_place){ process, GS_NONE, GS_NONE, GS_NONE, GS_NONE, GS_NONE, GS_NONE };
+}
+
+/* Adds records of one kind, in any order. Each needs a start, label, lane and row; the duration
+ * comes from `ends`. A missing end makes a range unfinished, and anything else an instant. A record
+ * with a GS_COL_EXCLUSION is set aside for that reason. */
+int gs_builder_add(struct gs_builder *builder, size_t worker, enum gs_kind kind,
+                   const struct gs_rows *rows, const int64_t *ends, struct gs_error *err);
+/* Stack frames, as `struct gs_trace` describes them. */
+int gs_builder_add_frames(struct gs_builder *builder, size_t worker, const struct gs_rows *rows,
+                          struct gs_error *err);
+/* Says that the worker now jumps to another place in the source. It only saves work. */
+int gs_builder_end_run(struct gs_builder *builder, size_t worker, struct gs_error *err);
+
+/* Ends a kind early, which frees its buffers and lets the importer read it. Not for ranges. */
+int gs_builder_close(struct gs_builder *builder, enum gs_kind kind, const struct gs_table **table,
+                     struct gs_error *err);
+
+struct gs_tally *gs_builder_tally(struct gs_builder *builder, size_t worker);
+/* The importer sets the capabilities, versions and has_mangled_names. */
+struct gs_facts *gs_builder_facts(struct gs_builder *builder);
+
+/* Names the source's table of a kind; its counts and span are worked out from what was added. */
+void gs_builder_name_table(struct gs_builder *builder, enum gs_kind kind, const char *name);
+/* A timed table that has no kind. */
+void gs_builder_add_table(struct gs_builder *builder, struct gs_source_table table);
+void gs_builder_name_process(struct gs_builder *builder, int64_t process, int64_t name, int64_t rank);
+/* Returns its index. */
+int64_t gs_builder_add_gpu(struct gs_builder *builder, struct gs_gpu gpu);
+/* Says what is known of a device, which need not have events. GS_NONE keeps what was said before. */
+void gs_builder_add_device(struct gs_builder *builder, int64_t process, int64_t ordinal, int64_t gpu,
+                           int64_t name);
+void gs_builder_add_domain(struct gs_builder *builder, struct gs_domain domain); /* any thread */
+void gs_builder_add_program(struct gs_builder *builder, struct gs_program program);
+
+#endif

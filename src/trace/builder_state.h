@@ -1,0 +1,72 @@
+/* Shared by the files that implement the builder. */
+#ifndef GS_TRACE_BUILDER_STATE_H
+#define GS_TRACE_BUILDER_STATE_H
+
+#include <pthread.h>
+
+#include "base/string_set.h"
+#include "base/tuple_set.h"
+#include "trace/builder.h"
+#include "trace/store/table_writer.h"
+
+struct gs_kind_totals {
+    int64_t row_count, event_count;
+    int64_t duration; /* GS_NONE once it overflows */
+    struct gs_span span;
+};
+
+struct gs_lane_use {
+    bool has_events, has_work;
+    struct gs_span work;
+};
+
+struct gs_builder_worker {
+    GS_WORKER_ALIGNED struct gs_tally tally;
+    struct gs_kind_totals totals[GS_KIND_COUNT];
+    GS_VECTOR(struct gs_lane_use) lanes;
+    GS_VECTOR(int64_t) durations;
+    struct gs_row_buffer unfinished; /* ranges that wait for the trace's end to be known */
+};
+
+struct gs_builder {
+    struct gs_part_writer *part;
+    const struct gs_context *context;
+    struct gs_builder_worker *workers;
+    struct gs_table_writer *events[GS_KIND_COUNT]; /* NULL once closed */
+    struct gs_table_writer *set_aside[GS_KIND_COUNT];
+    struct gs_table_writer *frames;
+    struct gs_table closed[GS_KIND_COUNT];
+    int64_t table_names[GS_KIND_COUNT];
+    struct gs_facts facts;
+    atomic_bool out_of_memory;
+
+    pthread_mutex_t lock; /* guards the rest */
+    struct gs_string_set strings;
+    int64_t repaired_strings;
+    struct gs_tuple_set labels, places, process_keys, device_keys;
+    GS_VECTOR(struct gs_process) processes;
+    GS_VECTOR(struct gs_device) devices;
+    GS_VECTOR(struct gs_gpu) gpus;
+    GS_VECTOR(struct gs_domain) domains;
+    GS_VECTOR(struct gs_program) programs;
+    GS_VECTOR(struct gs_source_table) source_tables;
+
+    /* Made by gs_builder_arrange. */
+    GS_VECTOR(struct gs_lane) lanes;
+    GS_VECTOR(struct gs_stream) streams;
+};
+
+#define gs_builder_write_vector(builder, section, vector, err)     \
+    gs_part_add_section((builder)->part, section, (vector)->items, \
+                        (vector)->count * sizeof(*(vector)->items), err)
+
+void gs_builder_free_dictionary(struct gs_builder *builder);
+int gs_builder_write_dictionary(struct gs_builder *builder, struct gs_error *err);
+
+/* Orders processes, devices and streams, and numbers the lanes by them. False if memory runs out. */
+bool gs_builder_arrange(struct gs_builder *builder);
+
+/* Notes the kernels whose recorded end lies beyond later kernels of their stream. */
+bool gs_builder_check_late_ends(struct gs_builder *builder, int64_t kernel_total);
+
+#endif

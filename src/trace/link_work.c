@@ -1,0 +1,204 @@
+/* Ties GPU work and syncs to their calls, and hands them the calls' ranges. */
+#include "trace/call_index.h"
+#include "trace/nesting.h"
+#include "trace/notes.h"
+#include "trace/store/table_writer.h"
+
+static const enum gs_column inherited[] = { GS_COL_RANGE, GS_COL_PATH, GS_COL_BORROWED_RANGE,
+                                            GS_COL_BORROWED_PATH };
+
+#define WORK_LINKS                                                                      \
+    (GS_COLUMN(CALL) | GS_COLUMN(RANGE) | GS_COLUMN(PATH) | GS_COLUMN(BORROWED_RANGE) | \
+     GS_COLUMN(BORROWED_PATH))
+
+struct link_worker {
+    GS_WORKER_ALIGNED struct gs_tally tally;
+    struct gs_call_finder finder;
+};
+
+struct linker {
+    const struct gs_trace *trace;
+    const struct gs_context *context;
+    struct gs_part_writer *part;
+    struct gs_table call_links;
+    struct gs_call_index index;
+    struct link_worker *workers;
+    bool *launches_graph;                 /* by label */
+    _Atomic uint64_t *replayed;           /* a bit for each call; NULL if none launches a graph */
+    enum gs_kind kind;                    /* being linked */
+    struct gs_table_writer *writer;
+};
+
+static struct gs_note *note_event(const struct linker *linker, size_t worker, enum gs_note_code code,
+                                  struct gs_cursor *rows, int64_t position)
+{
+    return gs_tally_add(&linker->workers[worker].tally, code, linker->kind, gs_cursor_get(rows, position), 1);
+}
+
+static void find_calls(const struct linker *linker, size_t worker, size_t block, int64_t *call)
+{
+    const struct gs_trace *trace = linker->trace;
+    const struct gs_table *events = &trace->events[linker->kind];
+    struct gs_cursor call_start = gs_cursor_on(&trace->events[GS_CALL], GS_COL_START);
+    struct gs_cursor call_label = gs_cursor_on(&trace->events[GS_CALL], GS_COL_LABEL);
+    struct gs_cursor source_rows = gs_cursor_on(events, GS_COL_ROW);
+    int64_t start[GS_BLOCK_ROWS], lane[GS_BLOCK_ROWS], correlation[GS_BLOCK_ROWS];
+    size_t rows = gs_table_block_rows(events, block);
+
+    gs_table_read(events, block, GS_COL_START, start);
+    gs_table_read(events, block, GS_COL_LANE, lane);
+    gs_table_read(events, block, GS_COL_CORRELATION, correlation);
+    for (size_t i = 0; i < rows; i++) {
+        call[i] = gs_find_call(&linker->workers[worker].finder, trace->lanes.items[lane[i]].place.process,
+                               correlation[i], start[i]);
+        if (call[i] == GS_NONE) {
+            note_event(linker, worker, GS_NOTE_NO_LAUNCH, &source_rows, gs_position(block, i));
+            continue;
+        }
+
+        int64_t skew = gs_cursor_get(&call_start, call[i]) - start[i];
+
+        if (skew > 0 && linker->kind != GS_SYNC) {
+            struct gs_note *note =
+                note_event(linker, worker, GS_NOTE_STARTS_BEFORE_LAUNCH, &source_rows, gs_position(block, i));
+
+            note->figures[0] = gs_max(note->figures[0], skew);
+        }
+        if (linker->replayed && linker->launches_graph[gs_cursor_get(&call_label, call[i])])
+            linker->replayed[call[i] / 64] |= UINT64_C(1) << call[i] % 64;
+    }
+}
+
+static int link_block(void *user, size_t block, size_t worker, struct gs_error *err)
+{
+    const struct linker *linker = user;
+    const struct gs_table *events = &linker->trace->events[linker->kind];
+    struct gs_cursor source_rows = gs_cursor_on(events, GS_COL_ROW);
+    int64_t call[GS_BLOCK_ROWS], values[GS_COUNT(inherited)][GS_BLOCK_ROWS];
+    struct gs_rows rows = { gs_table_block_rows(events, block), { [GS_COL_CALL] = call } };
+
+    find_calls(linker, worker, block, call);
+    for (size_t c = 0; c < GS_COUNT(inherited); c++) {
+        struct gs_cursor cursor = gs_cursor_on(&linker->call_links, inherited[c]);
+
+        for (size_t i = 0; i < rows.count; i++)
+            values[c][i] = call[i] == GS_NONE ? GS_NONE : gs_cursor_get(&cursor, call[i]);
+        rows.columns[inherited[c]] = values[c];
+    }
+    for (size_t i = 0; linker->kind != GS_SYNC && i < rows.count; i++) {
+        if (rows.columns[GS_COL_BORROWED_RANGE][i] != GS_NONE)
+            note_event(linker, worker, GS_NOTE_OTHER_THREAD_LAUNCH, &source_rows, gs_position(block, i));
+    }
+    return gs_table_put_block(linker->writer, worker, block, &rows, err);
+}
+
+static int link_kind(struct linker *linker, enum gs_kind kind, struct gs_error *err)
+{
+    linker->kind = kind;
+    linker->writer = gs_table_writer_new(linker->part, linker->context, WORK_LINKS, GS_BY_BLOCK);
+    if (!linker->writer)
+        return gs_fail_memory(err);
+
+    int rc = gs_parallel_for(linker->context, "Linking GPU work to its launches",
+                             linker->trace->events[kind].header.block_count, link_block, linker, err);
+
+    if (!rc)
+        rc = gs_table_finish(linker->writer, GS_SECTION_LINKS + kind, NULL, err);
+    gs_table_writer_free(linker->writer);
+    return rc;
+}
+
+static bool find_graph_launchers(struct linker *linker)
+{
+    const struct gs_trace *trace = linker->trace;
+    bool any = false;
+
+    linker->launches_graph = calloc(trace->label_count + 1, sizeof(bool));
+    if (!linker->launches_graph)
+        return false;
+    for (size_t label = 0; label < trace->label_count; label++) {
+        linker->launches_graph[label] = gs_trace_label(trace, (int64_t)label)->flags & GS_LABEL_GRAPH_LAUNCH;
+        any |= linker->launches_graph[label];
+    }
+    if (any)
+        linker->replayed = calloc(trace->events[GS_CALL].header.block_count + 1, GS_BLOCK_ROWS / 8);
+    return !any || linker->replayed;
+}
+
+static void note_unrecorded_replays(struct linker *linker)
+{
+    const struct gs_trace *trace = linker->trace;
+    const struct gs_table *calls = &trace->events[GS_CALL];
+    int64_t label[GS_BLOCK_ROWS];
+
+    for (size_t block = 0; linker->replayed && block < calls->header.block_count; block++) {
+        size_t rows = gs_table_block_rows(calls, block);
+
+        gs_table_read(calls, block, GS_COL_LABEL, label);
+        for (size_t i = 0; i < rows; i++) {
+            struct gs_event call = gs_event_at(trace, GS_CALL, gs_position(block, i));
+
+            if (!linker->launches_graph[label[i]] || linker->replayed[call.position / 64] >> call.position % 64 & 1)
+                continue;
+
+            /* The driver's call inside the runtime's is the same launch. */
+            int64_t launcher = gs_find_call(&linker->workers[0].finder, gs_event_lane(trace, call)->place.process,
+                                            gs_event_get(call, GS_COL_CORRELATION), gs_event_get(call, GS_COL_START));
+
+            if (gs_or(launcher, call.position) == call.position)
+                gs_tally_add(&linker->workers[0].tally, GS_NOTE_GRAPH_LAUNCH_UNRECORDED, GS_CALL,
+                             gs_event_get(call, GS_COL_ROW), 1);
+        }
+    }
+}
+
+static int index_calls(struct linker *linker, struct gs_error *err)
+{
+    const struct gs_trace *trace = linker->trace;
+    int64_t *process_of_lane = malloc((trace->lanes.count + 1) * sizeof(*process_of_lane));
+
+    if (!process_of_lane)
+        return gs_fail_memory(err);
+    for (size_t lane = 0; lane < trace->lanes.count; lane++)
+        process_of_lane[lane] = trace->lanes.items[lane].place.process;
+
+    int rc = gs_call_index_build(&linker->index, &trace->events[GS_CALL], process_of_lane, NULL, err);
+
+    free(process_of_lane);
+    for (size_t worker = 0; worker < linker->context->threads; worker++)
+        linker->workers[worker].finder = gs_call_finder_on(&linker->index);
+    return rc;
+}
+
+static int link_all(struct linker *linker, struct gs_error *err)
+{
+    struct gs_table range_links;
+
+    if (!linker->workers || !find_graph_launchers(linker))
+        return gs_fail_memory(err);
+    if (gs_nest_ranges(linker->trace, linker->context, linker->part, &range_links, err) ||
+        gs_enclose_calls(linker->trace, &range_links, linker->context, linker->part, &linker->call_links, err) ||
+        index_calls(linker, err))
+        return -1;
+    for (enum gs_kind kind = 0; kind < GS_LAUNCHED_KIND_COUNT; kind++) {
+        if (link_kind(linker, kind, err))
+            return -1;
+    }
+    note_unrecorded_replays(linker);
+    for (size_t worker = 1; worker < linker->context->threads; worker++)
+        gs_tally_merge(&linker->workers[0].tally, &linker->workers[worker].tally);
+    return gs_tally_write(&linker->workers[0].tally, linker->part, GS_SECTION_LINK_NOTES, err);
+}
+
+int gs_links_build(const struct gs_trace *trace, const struct gs_context *context,
+                   struct gs_part_writer *part, struct gs_error *err)
+{
+    struct linker linker = { trace, context, part, .workers = gs_worker_array(context, sizeof(*linker.workers)) };
+    int rc = link_all(&linker, err);
+
+    gs_call_index_free(&linker.index);
+    free(linker.workers);
+    free(linker.launches_graph);
+    free(linker.replayed);
+    return rc;
+}

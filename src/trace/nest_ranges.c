@@ -1,0 +1,131 @@
+#include "base/tuple_set.h"
+#include "trace/nesting.h"
+#include "trace/open_ranges.h"
+#include "trace/store/table_writer.h"
+
+#define RANGE_LINKS                                                               \
+    (GS_COLUMN(PARENT) | GS_COLUMN(DEPTH) | GS_COLUMN(PATH) | GS_COLUMN(ITERATION) | \
+     GS_COLUMN(OCCURRENCE))
+
+struct nester {
+    const struct gs_trace *trace;
+    gs_open_ranges *open; /* by lane, which is a thread and a domain; the payload is the path */
+    struct gs_tuple_set paths;
+    GS_VECTOR(int64_t) path_lengths;
+    struct gs_tuple_map iterations, occurrences;
+    int64_t parent[GS_BLOCK_ROWS], depth[GS_BLOCK_ROWS], path[GS_BLOCK_ROWS];
+    int64_t iteration[GS_BLOCK_ROWS], occurrence[GS_BLOCK_ROWS];
+};
+
+/* -1 when memory runs out. */
+static int64_t path_below(struct nester *nester, int64_t parent, int64_t name, const struct gs_place *place)
+{
+    int64_t length = parent == GS_NONE ? 0 : nester->path_lengths.items[parent];
+
+    /* Ranges that are never closed can pile up without end. */
+    if (length > GS_DEEPEST_RANGE) {
+        parent = gs_tuple_at(&nester->paths, (size_t)parent)[0];
+        length--;
+    }
+
+    int64_t path = gs_tuple_add(&nester->paths, (int64_t[]){ parent, name, place->process, place->domain });
+
+    if ((size_t)path == nester->path_lengths.count && !gs_vector_push(&nester->path_lengths, length + 1))
+        return -1;
+    return path;
+}
+
+static bool count_up(struct gs_tuple_map *counts, int64_t owner, int64_t name, int64_t *number)
+{
+    int64_t *count = gs_tuple_map_at(counts, (int64_t[]){ owner, name }, 0);
+
+    if (count)
+        *number = (*count)++;
+    return count != NULL;
+}
+
+static bool nest_block(struct nester *nester, size_t block)
+{
+    const struct gs_table *ranges = &nester->trace->events[GS_RANGE];
+    int64_t start[GS_BLOCK_ROWS], duration[GS_BLOCK_ROWS], label[GS_BLOCK_ROWS], lane[GS_BLOCK_ROWS];
+    size_t rows = gs_table_block_rows(ranges, block);
+
+    gs_table_read(ranges, block, GS_COL_START, start);
+    gs_table_read(ranges, block, GS_COL_DURATION, duration);
+    gs_table_read(ranges, block, GS_COL_LABEL, label);
+    gs_table_read(ranges, block, GS_COL_LANE, lane);
+    for (size_t i = 0; i < rows; i++) {
+        const struct gs_place *place = &nester->trace->lanes.items[lane[i]].place;
+        const struct gs_label *what = gs_trace_label(nester->trace, label[i]);
+        gs_open_ranges *open = &nester->open[lane[i]];
+
+        while (open->count && open->items[0].end <= start[i])
+            gs_open_ranges_pop(open);
+        nester->depth[i] = (int64_t)gs_min_size(open->count, GS_DEEPEST_RANGE);
+        nester->parent[i] = open->count ? open->items[0].number : GS_NONE;
+        nester->path[i] = nester->iteration[i] = nester->occurrence[i] = GS_NONE;
+        if (what->flags & GS_LABEL_MARK)
+            continue;
+        nester->path[i] = path_below(nester, open->count ? open->items[0].payload : GS_NONE, what->name, place);
+
+        struct gs_open_range range = { start[i] + duration[i], gs_position(block, i), nester->path[i] };
+
+        if (nester->path[i] < 0 || !count_up(&nester->iterations, lane[i], what->name, &nester->iteration[i]) ||
+            !count_up(&nester->occurrences, place->process, what->name, &nester->occurrence[i]) ||
+            (duration[i] > 0 && !gs_open_ranges_push(open, range)))
+            return false;
+    }
+    return true;
+}
+
+static int nest_all(struct nester *nester, const struct gs_context *context,
+                    struct gs_table_writer *writer, struct gs_error *err)
+{
+    const struct gs_table *ranges = &nester->trace->events[GS_RANGE];
+    struct gs_rows rows = { .columns = {
+                                [GS_COL_PARENT] = nester->parent,
+                                [GS_COL_DEPTH] = nester->depth,
+                                [GS_COL_PATH] = nester->path,
+                                [GS_COL_ITERATION] = nester->iteration,
+                                [GS_COL_OCCURRENCE] = nester->occurrence,
+                            } };
+
+    for (size_t block = 0; block < ranges->header.block_count; block++) {
+        gs_progress(context, "Nesting ranges", block, ranges->header.block_count);
+        rows.count = gs_table_block_rows(ranges, block);
+        if (!nest_block(nester, block))
+            return gs_fail_memory(err);
+        if (gs_table_put_block(writer, 0, block, &rows, err))
+            return -1;
+    }
+    return 0;
+}
+
+int gs_nest_ranges(const struct gs_trace *trace, const struct gs_context *context,
+                   struct gs_part_writer *part, struct gs_table *range_links, struct gs_error *err)
+{
+    struct gs_table_writer *writer = gs_table_writer_new(part, context, RANGE_LINKS, GS_BY_BLOCK);
+    gs_open_ranges *open = calloc(trace->lanes.count + 1, sizeof(*open));
+    struct nester nester = {
+        trace, open,
+        .paths.width = sizeof(struct gs_path) / sizeof(int64_t),
+        .iterations.keys.width = 2,
+        .occurrences.keys.width = 2,
+    };
+    int rc = writer && open ? nest_all(&nester, context, writer, err) : gs_fail_memory(err);
+
+    if (!rc)
+        rc = gs_table_finish(writer, GS_SECTION_LINKS + GS_RANGE, range_links, err);
+    if (!rc)
+        rc = gs_part_add_section(part, GS_SECTION_PATHS, nester.paths.values.items,
+                                 nester.paths.count * sizeof(struct gs_path), err);
+    for (size_t lane = 0; open && lane < trace->lanes.count; lane++)
+        gs_vector_free(&open[lane]);
+    free(open);
+    gs_tuple_set_free(&nester.paths);
+    gs_vector_free(&nester.path_lengths);
+    gs_tuple_map_free(&nester.iterations);
+    gs_tuple_map_free(&nester.occurrences);
+    gs_table_writer_free(writer);
+    return rc;
+}
