@@ -15,7 +15,7 @@ struct gs_builder *gs_builder_new(struct gs_part_writer *part, const struct gs_c
         .context = context,
         .workers = gs_worker_array(context, sizeof(*builder->workers)),
         .frames = gs_table_writer_new(part, context, FRAME_COLUMNS, GS_BY_START),
-        .facts = { 0, GS_NONE, GS_NONE, 0, GS_NO_SPAN, GS_NO_SPAN },
+        .facts = { GS_NONE, 0, GS_NONE, GS_NONE, 0, GS_NO_SPAN, GS_NO_SPAN },
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .labels.width = sizeof(struct gs_label) / sizeof(int64_t),
         .places.width = sizeof(struct gs_place) / sizeof(int64_t),

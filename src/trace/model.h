@@ -168,6 +168,7 @@ enum gs_capability {
 };
 
 struct gs_facts {
+    int64_t format;                          /* a string: the importer's name */
     int64_t capabilities;                    /* a bit for each gs_capability */
     int64_t product_version, schema_version; /* strings */
     int64_t has_mangled_names;
@@ -188,8 +189,9 @@ enum gs_note_code {
     GS_NOTE_CUT_OFF,
     GS_NOTE_DAMAGED_SOURCE,
     GS_NOTE_MISTYPED_VALUE,
-    GS_NOTE_MISSING_NAME,
     /* Events that are kept. */
+    GS_NOTE_MISSING_NAME,
+    GS_NOTE_PROFILER_LOSS,
     GS_NOTE_REPAIRED_TEXT,
     GS_NOTE_UNFINISHED_RANGE,
     GS_NOTE_COVERS_LATER_KERNELS,

@@ -1,0 +1,248 @@
+#include "open/cache.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/context.h"
+#include "base/file.h"
+#include "base/hash.h"
+
+enum { LOCK_PATIENCE_S = 120, DEEPEST_FOLDER = 16 };
+
+/* Mapped files are slow there, and fault when another machine replaces them. */
+static bool is_on_network(const char *path)
+{
+    static const uint32_t types[] = {
+        0x6969,     /* NFS */
+        0x517B,     /* SMB */
+        0xFE534D42, /* SMB2 */
+        0xFF534D42, /* CIFS */
+        0x0BD00BD0, /* Lustre */
+        0x47504653, /* GPFS */
+        0x19830326, /* BeeGFS */
+        0x00C36400, /* Ceph */
+        0x5346414F, /* AFS */
+        0xAAD7AAEA, /* PanFS */
+        0x18031977, /* WekaFS */
+        0x01021997, /* 9P */
+        0x65735546, /* FUSE */
+    };
+    struct statfs system;
+
+    if (statfs(path, &system) != 0)
+        return false;
+    for (size_t i = 0; i < GS_COUNT(types); i++) {
+        if ((uint32_t)system.f_type == types[i])
+            return true;
+    }
+    return false;
+}
+
+/* A folder without write permission is left alone even by root. */
+static bool is_ours_to_write(const char *folder)
+{
+    struct stat status;
+
+    return stat(folder, &status) == 0 && (status.st_uid == geteuid() || status.st_mode & S_ISVTX) &&
+           status.st_mode & S_IWUSR && access(folder, W_OK) == 0;
+}
+
+static const char *setting(const char *name)
+{
+    const char *value = getenv(name);
+
+    return value && *value ? value : NULL;
+}
+
+static void add_folder(struct gs_cache *cache, const char *path)
+{
+    if (path)
+        cache->folders[cache->folder_count++] = path;
+}
+
+/* The input itself may be gone, as when `clean` follows a deletion. */
+static const char *absolute_path(const char *input, struct gs_arena *arena)
+{
+    char real[PATH_MAX];
+    const char *name = gs_base_name(input);
+    const char *parent = name == input ? "." : gs_arena_copy(arena, input, (size_t)(name - input));
+
+    if (realpath(input, real))
+        return gs_arena_text(arena, real);
+    return parent && realpath(parent, real) ? gs_arena_printf(arena, "%s/%s", real, name) : input;
+}
+
+void gs_cache_locate(struct gs_cache *cache, const char *input, struct gs_arena *arena)
+{
+    const char *path = absolute_path(input, arena);
+    const char *chosen = setting("GPUSCOPE_CACHE"), *shared = setting("XDG_CACHE_HOME"), *home = setting("HOME");
+
+    *cache = (struct gs_cache){ 0 };
+    if (!path)
+        return;
+
+    const char *parent = gs_arena_copy(arena, path, (size_t)(gs_base_name(path) - path));
+    const char *name = gs_arena_printf(arena, "%.100s-%016" PRIx64 GS_CACHE_SUFFIX, gs_base_name(path),
+                                       gs_hash_bytes(path, strlen(path), 0));
+
+    if (!parent || !name)
+        return;
+    if (chosen) {
+        add_folder(cache, gs_arena_printf(arena, "%s/%s", chosen, name));
+        return;
+    }
+    if (is_ours_to_write(parent) && !is_on_network(parent))
+        add_folder(cache, gs_arena_printf(arena, "%s" GS_CACHE_SUFFIX, path));
+    if (shared)
+        add_folder(cache, gs_arena_printf(arena, "%s/gpuscope/%s", shared, name));
+    else if (home)
+        add_folder(cache, gs_arena_printf(arena, "%s/.cache/gpuscope/%s", home, name));
+}
+
+int gs_cache_open_folder(const char *path, bool create)
+{
+    struct stat status;
+
+    /* Private, because a cache holds the names in a trace that others may not be able to read. */
+    if (create && gs_make_folders(path, 0700) != 0)
+        return -1;
+
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+    if (folder >= 0 && (fstat(folder, &status) != 0 || status.st_uid != geteuid())) {
+        close(folder);
+        errno = EACCES;
+        return -1;
+    }
+    return folder;
+}
+
+void gs_cache_lock(int folder)
+{
+    const struct timespec pause = { .tv_nsec = 5000000 };
+    int64_t give_up = gs_monotonic_ns() + LOCK_PATIENCE_S * INT64_C(1000000000);
+
+    /* The holder may be stopped, so the wait has an end. */
+    while (flock(folder, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK && gs_monotonic_ns() < give_up)
+        nanosleep(&pause, NULL);
+}
+
+static void name_draft(struct gs_draft *draft)
+{
+    snprintf(draft->name, sizeof(draft->name), "draft-%ld-%" PRIx64, (long)getpid(), (uint64_t)gs_monotonic_ns());
+}
+
+int gs_draft_begin(struct gs_draft *draft, int folder)
+{
+    *draft = (struct gs_draft){ folder, -1 };
+    if (folder < 0) {
+        draft->fd = memfd_create("gpuscope", MFD_CLOEXEC);
+        return draft->fd < 0 ? -1 : 0;
+    }
+    /* A nameless file leaves nothing behind when the process is killed. Naming it needs /proc. */
+    if (access("/proc/self/fd", F_OK) == 0)
+        draft->fd = openat(folder, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    if (draft->fd < 0) {
+        name_draft(draft);
+        draft->fd = openat(folder, draft->name, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
+    }
+    return draft->fd < 0 ? -1 : 0;
+}
+
+int gs_draft_publish(struct gs_draft *draft, const char *name)
+{
+    char nameless[40];
+
+    if (draft->folder < 0)
+        return 0;
+    if (!draft->name[0]) {
+        name_draft(draft);
+        snprintf(nameless, sizeof(nameless), "/proc/self/fd/%d", draft->fd);
+        if (linkat(AT_FDCWD, nameless, draft->folder, draft->name, AT_SYMLINK_FOLLOW) != 0)
+            return -1;
+    }
+    /* No fsync: after a crash, checksums find whatever did not reach the disk. */
+    if (renameat(draft->folder, draft->name, draft->folder, name) != 0)
+        return -1;
+    draft->name[0] = '\0';
+    return 0;
+}
+
+void gs_draft_end(struct gs_draft *draft)
+{
+    if (draft->name[0])
+        unlinkat(draft->folder, draft->name, 0);
+    if (draft->fd >= 0)
+        close(draft->fd);
+}
+
+static int remove_entry(int parent, const char *name, size_t depth, bool dry_run, struct gs_removal *removal);
+
+static int remove_content(int parent, const char *name, size_t depth, bool dry_run, struct gs_removal *removal)
+{
+    int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC), rc = 0;
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+
+    if (!folder) {
+        if (fd >= 0)
+            close(fd);
+        return -1;
+    }
+    for (const struct dirent *entry; !rc && (entry = readdir(folder));) {
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            rc = remove_entry(fd, entry->d_name, depth + 1, dry_run, removal);
+    }
+
+    int failure = errno;
+
+    closedir(folder);
+    errno = failure;
+    return rc;
+}
+
+static int remove_entry(int parent, const char *name, size_t depth, bool dry_run, struct gs_removal *removal)
+{
+    struct stat status;
+
+    if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+        return errno == ENOENT ? 0 : -1;
+
+    bool is_folder = S_ISDIR(status.st_mode);
+
+    if (is_folder && depth < DEEPEST_FOLDER && remove_content(parent, name, depth, dry_run, removal) != 0)
+        return -1;
+    removal->folders += is_folder;
+    removal->files += !is_folder;
+    removal->bytes += is_folder ? 0 : status.st_size;
+    return dry_run || unlinkat(parent, name, is_folder ? AT_REMOVEDIR : 0) == 0 || errno == ENOENT ? 0 : -1;
+}
+
+int gs_cache_remove(const char *path, bool dry_run, struct gs_removal *removal, struct gs_error *err)
+{
+    struct stat status;
+
+    if (lstat(path, &status) != 0)
+        return 0;
+    if (!S_ISDIR(status.st_mode)) {
+        gs_error_set(err, 0, "cache.not-a-folder", "%s is a %s, not a cache folder", path,
+                     S_ISLNK(status.st_mode) ? "symbolic link" : "file");
+        return gs_hint(err, "Nothing was removed. Delete it yourself if that is what you want.");
+    }
+    removal->existed = true;
+    if (remove_entry(AT_FDCWD, path, 0, dry_run, removal) == 0)
+        return 0;
+    gs_error_set(err, errno, "cache.remove-failed", "cannot remove %s", path);
+    return gs_hint(err, "Check who owns it.");
+}

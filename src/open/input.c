@@ -1,0 +1,296 @@
+#include "open/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "open/identity.h"
+
+const char *const gs_part_names[GS_PART_COUNT] = { "events", "links", "launches", "samples" };
+
+static const char *const part_files[GS_PART_COUNT] = { "events.part", "links.part", "launches.part", "samples.part" };
+
+/* The part that each is made from. Positions in it differ from build to build. */
+static const enum gs_part_id made_from[GS_PART_COUNT] = {
+    [GS_PART_EVENTS] = GS_PART_COUNT,
+    [GS_PART_LINKS] = GS_PART_EVENTS,
+    [GS_PART_LAUNCHES] = GS_PART_LINKS,
+    [GS_PART_SAMPLES] = GS_PART_EVENTS,
+};
+
+int gs_input_open(const char *path, bool may_export, const struct gs_context *context,
+                  struct gs_input **out, struct gs_error *err)
+{
+    struct gs_input *input = calloc(1, sizeof(*input));
+    int rc = 0;
+
+    if (!input)
+        return gs_fail_memory(err);
+    input->context = *context;
+    input->path = input->source_path = path;
+    gs_cache_locate(&input->cache, path, &input->arena);
+    if (gs_is_nsys_report(path)) {
+        rc = gs_report_export(path, &input->cache, may_export, context, &input->arena, &input->export, err);
+        input->source_path = input->export.path;
+    }
+    if (!rc && input->source_path)
+        rc = gs_source_identity(input->source_path, &input->identity, NULL, err);
+    if (!rc && input->arena.failed)
+        rc = gs_fail_memory(err);
+    if (rc) {
+        gs_input_close(input);
+        return -1;
+    }
+    *out = input;
+    return 0;
+}
+
+void gs_input_close(struct gs_input *input)
+{
+    if (!input)
+        return;
+    for (size_t i = 0; i < GS_PART_COUNT; i++)
+        gs_part_unmap(input->parts[i]);
+    gs_source_close(&input->source);
+    gs_arena_free(&input->arena);
+    free(input);
+}
+
+const char *gs_input_part_path(const char *folder, enum gs_part_id part, struct gs_arena *arena)
+{
+    return gs_arena_printf(arena, "%s/%s", folder, part_files[part]);
+}
+
+static uint64_t part_identity(const struct gs_input *input, enum gs_part_id part)
+{
+    uint64_t hash = gs_hash_bytes(GS_VERSION, sizeof(GS_VERSION), input->identity);
+
+    hash = gs_hash_integer(hash + (uint64_t)GS_STORE_VERSION * GS_PART_COUNT + part);
+    for (const struct gs_importer *const *importer = gs_importers; *importer; importer++)
+        hash = gs_hash_integer(hash + (*importer)->version);
+    return made_from[part] == GS_PART_COUNT ? hash : hash ^ gs_part_build_id(input->parts[made_from[part]]);
+}
+
+static bool load(struct gs_input *input, enum gs_part_id id, const struct gs_part *part)
+{
+    switch (id) {
+    case GS_PART_EVENTS:
+        if (!gs_trace_load(&input->trace, part))
+            return false;
+        input->importer = gs_importer_named(gs_trace_string(&input->trace, input->trace.facts.format));
+        return input->importer != NULL;
+    case GS_PART_LINKS:
+        return gs_links_load(&input->links, part);
+    case GS_PART_LAUNCHES:
+        input->launches = gs_table_open(part, GS_SECTION_LAUNCHES);
+        return !gs_part_is_damaged(part);
+    default:
+        return gs_trace_load(&input->samples, part);
+    }
+}
+
+static bool adopt(struct gs_input *input, enum gs_part_id id, int fd, const char *folder)
+{
+    struct gs_part *part = gs_part_map(fd, part_identity(input, id));
+
+    if (!part || !load(input, id, part)) {
+        gs_part_unmap(part);
+        return false;
+    }
+    input->parts[id] = part;
+    input->part_folders[id] = folder;
+    return true;
+}
+
+bool gs_input_find(struct gs_input *input, enum gs_part_id part)
+{
+    if (!input->source_path || (made_from[part] != GS_PART_COUNT && !gs_input_find(input, made_from[part])))
+        return false;
+    for (size_t i = 0; !input->parts[part] && i < input->cache.folder_count; i++) {
+        int folder = gs_cache_open_folder(input->cache.folders[i], false);
+        int fd = folder < 0 ? -1 : openat(folder, part_files[part], O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+        if (fd >= 0) {
+            adopt(input, part, fd, input->cache.folders[i]);
+            close(fd);
+        }
+        if (folder >= 0)
+            close(folder);
+    }
+    return input->parts[part] != NULL;
+}
+
+static int open_source(struct gs_input *input, struct gs_error *err)
+{
+    if (input->source.path)
+        return 0;
+    if (gs_source_open(&input->source, input->source_path, err) ||
+        gs_importer_for(&input->source, &input->importer, err)) {
+        gs_source_close(&input->source);
+        return -1;
+    }
+    return 0;
+}
+
+static int check_unchanged(const struct gs_input *input, struct gs_error *err)
+{
+    uint64_t identity;
+
+    if (gs_source_identity(input->source_path, &identity, NULL, err))
+        return -1;
+    if (identity == input->identity)
+        return 0;
+    gs_error_set(err, 0, "input.changed", "%s changed while it was being read", input->source_path);
+    return gs_hint(err, "Wait until whatever writes it has finished, then run the command again.");
+}
+
+static int import(struct gs_input *input, gs_import_fn *run, struct gs_part_writer *writer, struct gs_error *err)
+{
+    struct gs_builder *builder = gs_builder_new(writer, &input->context);
+    const struct gs_database *database = input->source.database;
+
+    if (!builder)
+        return gs_fail_memory(err);
+    gs_builder_facts(builder)->format = gs_builder_string(builder, gs_slice_of(input->importer->name));
+    if (database && database->missing_bytes)
+        gs_tally_add(gs_builder_tally(builder, 0), GS_NOTE_CUT_OFF, GS_KIND_COUNT, GS_NONE, 1)->figures[0] =
+            (int64_t)database->missing_bytes;
+
+    int rc = run(&input->source, builder, &input->context, err) ? -1 : gs_builder_finish(builder, err);
+
+    gs_builder_free(builder);
+    if (rc && !strstr(err->message, input->source_path) && !gs_error_is(err, GS_ERROR_CACHE_WRITE))
+        gs_error_wrap(err, "cannot import %s", input->source_path);
+    return check_unchanged(input, err) ? -1 : rc;
+}
+
+static int fill(struct gs_input *input, enum gs_part_id part, struct gs_part_writer *writer, struct gs_error *err)
+{
+    switch (part) {
+    case GS_PART_EVENTS:
+        return import(input, input->importer->import_events, writer, err);
+    case GS_PART_LINKS:
+        return gs_links_build(&input->trace, &input->context, writer, err);
+    case GS_PART_LAUNCHES:
+        return gs_launches_build(&input->trace, &input->links, &input->context, writer, err);
+    default:
+        return import(input, input->importer->import_samples, writer, err);
+    }
+}
+
+static int fail_to_write(const char *path, struct gs_error *err)
+{
+    gs_error_set(err, errno, GS_ERROR_CACHE_WRITE, "cannot write the cache in %s", path);
+    return gs_hint(err, "Set GPUSCOPE_CACHE to a folder that you can write and that has room.");
+}
+
+/* `folder` is -1, and `path` NULL, to build in memory. */
+static int build(struct gs_input *input, enum gs_part_id part, int folder, const char *path, struct gs_error *err)
+{
+    const char *place = path ? path : "memory";
+    struct gs_draft draft;
+
+    if (gs_draft_begin(&draft, folder) != 0)
+        return fail_to_write(place, err);
+
+    struct gs_part_writer *writer = gs_part_writer_new(draft.fd, place);
+    int rc = writer ? fill(input, part, writer, err) : gs_fail_memory(err);
+
+    if (gs_input_check(input, err))
+        rc = -1;
+    if (!rc)
+        rc = gs_part_finish(writer, part_identity(input, part), err);
+    gs_part_writer_free(writer);
+    if (!rc && gs_draft_publish(&draft, part_files[part]) != 0)
+        rc = fail_to_write(place, err);
+    if (!rc && !adopt(input, part, draft.fd, path))
+        rc = gs_fail_memory(err);
+    gs_draft_end(&draft);
+    return rc;
+}
+
+static int build_in_folder(struct gs_input *input, enum gs_part_id part, const char *path, struct gs_error *err)
+{
+    int folder = gs_cache_open_folder(path, true);
+
+    if (folder < 0)
+        return fail_to_write(path, err);
+    gs_cache_lock(folder);
+
+    int rc = gs_input_find(input, part) ? 0 : build(input, part, folder, path, err);
+
+    close(folder);
+    return rc;
+}
+
+int gs_input_need(struct gs_input *input, enum gs_part_id part, struct gs_error *err)
+{
+    if (made_from[part] != GS_PART_COUNT && gs_input_need(input, made_from[part], err))
+        return -1;
+    if (gs_input_find(input, part))
+        return 0;
+    if ((part == GS_PART_EVENTS || part == GS_PART_SAMPLES) && open_source(input, err))
+        return -1;
+    for (size_t i = 0; !input->uncached.code[0] && i < input->cache.folder_count; i++) {
+        if (build_in_folder(input, part, input->cache.folders[i], err) == 0)
+            return 0;
+        if (!gs_error_is(err, GS_ERROR_CACHE_WRITE))
+            return -1;
+        if (i + 1 == input->cache.folder_count)
+            input->uncached = *err;
+    }
+    if (!input->cache.folder_count)
+        gs_error_set(&input->uncached, 0, GS_ERROR_CACHE_WRITE, "there is no folder for the cache");
+    if (build(input, part, -1, NULL, err) == 0)
+        return 0;
+    if (gs_error_is(err, GS_ERROR_CACHE_WRITE))
+        *err = input->uncached;
+    return -1;
+}
+
+int gs_input_check(struct gs_input *input, struct gs_error *err)
+{
+    int rc = 0;
+
+    for (enum gs_part_id part = 0; part < GS_PART_COUNT; part++) {
+        if (gs_part_is_damaged(input->parts[part]))
+            rc = -1;
+    }
+    if (!rc)
+        return 0;
+    /* All go, so that one more try is enough however many are damaged. */
+    for (size_t i = 0; i < input->cache.folder_count; i++) {
+        for (enum gs_part_id part = 0; part < GS_PART_COUNT; part++) {
+            const char *path = gs_input_part_path(input->cache.folders[i], part, &input->arena);
+
+            if (path)
+                unlink(path);
+        }
+    }
+    gs_error_set(err, 0, GS_ERROR_CACHE_DAMAGED, "the cache of %s was damaged, and has been removed", input->path);
+    return gs_hint(err, "Discard any output of this run, and run the command again.");
+}
+
+int gs_input_read_record(struct gs_input *input, enum gs_kind kind, int64_t row, struct gs_arena *arena,
+                         struct gs_cell **cells, size_t *count, struct gs_error *err)
+{
+    const struct gs_trace *trace = &input->trace;
+
+    *count = 0;
+    for (size_t i = 0; i < trace->source_tables.count; i++) {
+        const struct gs_source_table *table = &trace->source_tables.items[i];
+
+        if (table->kind != kind || table->name == GS_NONE)
+            continue;
+        if (open_source(input, err))
+            return -1;
+        if (input->source.database)
+            return gs_database_read_row(input->source.database, gs_trace_string(trace, table->name), row, arena,
+                                        cells, count, err);
+    }
+    return 0;
+}

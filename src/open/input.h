@@ -1,0 +1,64 @@
+/* An opened input: its format, and the parts of its store, mapped from the cache or built. */
+#ifndef GS_OPEN_INPUT_H
+#define GS_OPEN_INPUT_H
+
+#include "import/importer.h"
+#include "open/report.h"
+#include "trace/links.h"
+
+/* Raise it whenever the layout or meaning of anything stored changes. Old caches are then rebuilt. */
+enum { GS_STORE_VERSION = 1 };
+
+/* The code of gs_input_check's error. */
+#define GS_ERROR_CACHE_DAMAGED "cache.damaged"
+
+enum gs_part_id {
+    GS_PART_EVENTS,
+    GS_PART_LINKS,
+    GS_PART_LAUNCHES,
+    GS_PART_SAMPLES,
+    GS_PART_COUNT
+};
+
+extern const char *const gs_part_names[GS_PART_COUNT];
+
+struct gs_input {
+    struct gs_arena arena;
+    struct gs_context context;
+    const char *path;        /* as given */
+    struct gs_export export; /* for a report */
+    const char *source_path; /* NULL for a report that has no export */
+    uint64_t identity;
+    struct gs_cache cache;
+    struct gs_source source; /* opened only when it must be read */
+
+    const struct gs_importer *importer; /* set with the events */
+    struct gs_part *parts[GS_PART_COUNT];
+    const char *part_folders[GS_PART_COUNT]; /* NULL for a part held in memory */
+    struct gs_error uncached;                /* why a part is in memory; its code is empty if none is */
+
+    struct gs_trace trace;
+    struct gs_links links;
+    struct gs_table launches;
+    struct gs_trace samples;
+};
+
+/* Builds nothing. `may_export` allows running `nsys export` on a report. */
+int gs_input_open(const char *path, bool may_export, const struct gs_context *context,
+                  struct gs_input **out, struct gs_error *err);
+void gs_input_close(struct gs_input *input);
+
+/* Makes a part, and those it rests on, ready to read. */
+int gs_input_need(struct gs_input *input, enum gs_part_id part, struct gs_error *err);
+/* Whether the cache has the part, up to date. If so it is ready to read. */
+bool gs_input_find(struct gs_input *input, enum gs_part_id part);
+const char *gs_input_part_path(const char *folder, enum gs_part_id part, struct gs_arena *arena);
+
+/* Fails if damage was met while reading a part, which it removes from the cache. */
+int gs_input_check(struct gs_input *input, struct gs_error *err);
+
+/* Every field of an event's record, read again from the source. None if the format has no way. */
+int gs_input_read_record(struct gs_input *input, enum gs_kind kind, int64_t row, struct gs_arena *arena,
+                         struct gs_cell **cells, size_t *count, struct gs_error *err);
+
+#endif
