@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SHORTEST_RUN = 16 };
+enum {
+    SHORTEST_RUN = 16
+};
 
 /* Returns the end of the run at `from`, having lengthened a short one by insertion. */
 static size_t take_run(uint64_t *values, size_t from, size_t count)

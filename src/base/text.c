@@ -39,6 +39,28 @@ bool gs_next_item(struct gs_slice *list, char separator, struct gs_slice *item)
     return true;
 }
 
+bool gs_is_one_of(struct gs_slice word, const char *list)
+{
+    struct gs_slice rest = gs_slice_of(list), item;
+
+    while (word.data && gs_next_item(&rest, ',', &item)) {
+        if (item.size == word.size && strncasecmp(item.data, word.data, word.size) == 0)
+            return true;
+    }
+    return false;
+}
+
+struct gs_slice gs_without_version(struct gs_slice name, size_t least_digits)
+{
+    size_t end = name.size;
+
+    while (end > 0 && isdigit((unsigned char)name.data[end - 1]))
+        end--;
+    if (name.size - end >= least_digits && end > 2 && memcmp(name.data + end - 2, "_v", 2) == 0)
+        name.size = end - 2;
+    return name;
+}
+
 size_t gs_utf8_decode(const char *data, size_t size, uint32_t *code_point)
 {
     static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };

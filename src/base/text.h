@@ -24,6 +24,11 @@ bool gs_ends_with(const char *text, const char *suffix);
 /* Takes the next item of a list such as "a, b", without its spaces. False after the last one. */
 bool gs_next_item(struct gs_slice *list, char separator, struct gs_slice *item);
 
+/* Whether the word is in a comma list, ignoring case. */
+bool gs_is_one_of(struct gs_slice word, const char *list);
+/* Drops a final "_v" and number of at least that many digits, as in cudaMalloc_v3020. */
+struct gs_slice gs_without_version(struct gs_slice name, size_t least_digits);
+
 /* Decodes one character and returns its length, or 0 if the bytes are not UTF-8. */
 size_t gs_utf8_decode(const char *data, size_t size, uint32_t *code_point);
 /* True for UTF-8 without NUL bytes. */

@@ -80,7 +80,7 @@ struct gs_database_methods {
 /* The first member of each implementation. One thread at a time may call it. */
 struct gs_database {
     const struct gs_database_methods *methods;
-    uint64_t missing_bytes; /* how much shorter the file is than its header says */
+    uint64_t missing_bytes; /* cut off, or lost with a damaged schema; scans can raise it */
 };
 
 int gs_database_open_sqlite(const char *path, struct gs_database **out, struct gs_error *err);

@@ -2,11 +2,15 @@
 
 #include "base/cpu.h"
 
-/* Past this a memo starts again, so that ids that never repeat are not held once for each worker. */
-enum { MOST_REMEMBERED = 1 << 16 };
+/* Past this a memo starts again, so that ids that never repeat are not held once for each worker.
+ */
+enum {
+    MOST_REMEMBERED = 1 << 16
+};
 
-GS_ALWAYS_INLINE bool translate(struct gs_tuple_map *memo, size_t width, const int64_t *const *columns,
-                                size_t count, gs_memo_fn *resolve, void *user, int64_t *out)
+GS_ALWAYS_INLINE bool translate(struct gs_tuple_map *memo, size_t width,
+                                const int64_t *const *columns, size_t count, gs_memo_fn *resolve,
+                                void *user, int64_t *out)
 {
     for (size_t i = 0; i < count; i++) {
         int64_t key[GS_MEMO_MAX_WIDTH] = { 0 };
@@ -44,7 +48,8 @@ bool gs_memo_translate(struct gs_tuple_map *memo, const int64_t *const *columns,
     }
 }
 
-int64_t gs_memo_string(struct gs_string_memo *memo, struct gs_builder *builder, struct gs_slice text)
+int64_t gs_memo_string(struct gs_string_memo *memo, struct gs_builder *builder,
+                       struct gs_slice text)
 {
     if (!text.data)
         return GS_NONE;

@@ -7,7 +7,9 @@
 #include "base/tuple_set.h"
 #include "trace/builder.h"
 
-enum { GS_MEMO_MAX_WIDTH = 4 };
+enum {
+    GS_MEMO_MAX_WIDTH = 4
+};
 
 typedef int64_t gs_memo_fn(void *user, const int64_t *key);
 
@@ -23,7 +25,8 @@ struct gs_string_memo {
 };
 
 /* gs_builder_string, mostly without its lock. */
-int64_t gs_memo_string(struct gs_string_memo *memo, struct gs_builder *builder, struct gs_slice text);
+int64_t gs_memo_string(struct gs_string_memo *memo, struct gs_builder *builder,
+                       struct gs_slice text);
 void gs_string_memo_free(struct gs_string_memo *memo);
 
 #endif

@@ -20,7 +20,8 @@ static int64_t take_number(struct gs_slice *text, const char *prefix)
 
     while (end < text->size && isdigit((unsigned char)text->data[end]))
         end++;
-    if ((end < text->size && text->data[end] != ',') || (end - first > 1 && text->data[first] == '0') ||
+    if ((end < text->size && text->data[end] != ',') ||
+        (end - first > 1 && text->data[first] == '0') ||
         !gs_parse_integer((struct gs_slice){ text->data + first, end - first }, &number))
         return GS_NONE;
     *text = (struct gs_slice){ text->data + end, text->size - end };
@@ -38,7 +39,8 @@ struct gs_range_text gs_split_range_text(struct gs_slice text)
 
         parts.sequence = take_number(&rest, ", seq = ");
         parts.operator_id = take_number(&rest, ", op_id = ");
-        if (parts.sequence == GS_NONE && parts.operator_id == GS_NONE && !begins(rest, ", sizes = ["))
+        if (parts.sequence == GS_NONE && parts.operator_id == GS_NONE &&
+            !begins(rest, ", sizes = ["))
             continue;
         if (rest.size)
             parts.detail = rest;

@@ -1,4 +1,5 @@
-/* PyTorch names a range "aten::mm, seq = 5, op_id = 81, sizes = [...]", which differs in every call. */
+/* PyTorch names a range "aten::mm, seq = 5, op_id = 81, sizes = [...]", which differs in every
+ * call. */
 #ifndef GS_IMPORT_RANGE_TEXT_H
 #define GS_IMPORT_RANGE_TEXT_H
 

@@ -4,7 +4,9 @@
 
 #include "codec/database.h"
 
-enum { GS_SOURCE_HEAD_BYTES = 4096 };
+enum {
+    GS_SOURCE_HEAD_BYTES = 4096
+};
 
 struct gs_source {
     const char *path;

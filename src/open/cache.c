@@ -19,7 +19,10 @@
 #include "base/file.h"
 #include "base/hash.h"
 
-enum { LOCK_PATIENCE_S = 120, DEEPEST_FOLDER = 16 };
+enum {
+    LOCK_PATIENCE_S = 120,
+    DEEPEST_FOLDER = 16
+};
 
 /* Mapped files are slow there, and fault when another machine replaces them. */
 static bool is_on_network(const char *path)
@@ -87,15 +90,16 @@ static const char *absolute_path(const char *input, struct gs_arena *arena)
 void gs_cache_locate(struct gs_cache *cache, const char *input, struct gs_arena *arena)
 {
     const char *path = absolute_path(input, arena);
-    const char *chosen = setting("GPUSCOPE_CACHE"), *shared = setting("XDG_CACHE_HOME"), *home = setting("HOME");
+    const char *chosen = setting("GPUSCOPE_CACHE"), *shared = setting("XDG_CACHE_HOME"),
+               *home = setting("HOME");
 
     *cache = (struct gs_cache){ 0 };
     if (!path)
         return;
 
     const char *parent = gs_arena_copy(arena, path, (size_t)(gs_base_name(path) - path));
-    const char *name = gs_arena_printf(arena, "%.100s-%016" PRIx64 GS_CACHE_SUFFIX, gs_base_name(path),
-                                       gs_hash_bytes(path, strlen(path), 0));
+    const char *name = gs_arena_printf(arena, "%.100s-%016" PRIx64 GS_CACHE_SUFFIX,
+                                       gs_base_name(path), gs_hash_bytes(path, strlen(path), 0));
 
     if (!parent || !name)
         return;
@@ -135,13 +139,15 @@ void gs_cache_lock(int folder)
     int64_t give_up = gs_monotonic_ns() + LOCK_PATIENCE_S * INT64_C(1000000000);
 
     /* The holder may be stopped, so the wait has an end. */
-    while (flock(folder, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK && gs_monotonic_ns() < give_up)
+    while (flock(folder, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
+           gs_monotonic_ns() < give_up)
         nanosleep(&pause, NULL);
 }
 
 static void name_draft(struct gs_draft *draft)
 {
-    snprintf(draft->name, sizeof(draft->name), "draft-%ld-%" PRIx64, (long)getpid(), (uint64_t)gs_monotonic_ns());
+    snprintf(draft->name, sizeof(draft->name), "draft-%ld-%" PRIx64, (long)getpid(),
+             (uint64_t)gs_monotonic_ns());
 }
 
 int gs_draft_begin(struct gs_draft *draft, int folder)
@@ -188,9 +194,11 @@ void gs_draft_end(struct gs_draft *draft)
         close(draft->fd);
 }
 
-static int remove_entry(int parent, const char *name, size_t depth, bool dry_run, struct gs_removal *removal);
+static int remove_entry(int parent, const char *name, size_t depth, bool dry_run,
+                        struct gs_removal *removal);
 
-static int remove_content(int parent, const char *name, size_t depth, bool dry_run, struct gs_removal *removal)
+static int remove_content(int parent, const char *name, size_t depth, bool dry_run,
+                          struct gs_removal *removal)
 {
     int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC), rc = 0;
     DIR *folder = fd < 0 ? NULL : fdopendir(fd);
@@ -212,7 +220,8 @@ static int remove_content(int parent, const char *name, size_t depth, bool dry_r
     return rc;
 }
 
-static int remove_entry(int parent, const char *name, size_t depth, bool dry_run, struct gs_removal *removal)
+static int remove_entry(int parent, const char *name, size_t depth, bool dry_run,
+                        struct gs_removal *removal)
 {
     struct stat status;
 
@@ -221,15 +230,19 @@ static int remove_entry(int parent, const char *name, size_t depth, bool dry_run
 
     bool is_folder = S_ISDIR(status.st_mode);
 
-    if (is_folder && depth < DEEPEST_FOLDER && remove_content(parent, name, depth, dry_run, removal) != 0)
+    if (is_folder && depth < DEEPEST_FOLDER &&
+        remove_content(parent, name, depth, dry_run, removal) != 0)
         return -1;
     removal->folders += is_folder;
     removal->files += !is_folder;
     removal->bytes += is_folder ? 0 : status.st_size;
-    return dry_run || unlinkat(parent, name, is_folder ? AT_REMOVEDIR : 0) == 0 || errno == ENOENT ? 0 : -1;
+    return dry_run || unlinkat(parent, name, is_folder ? AT_REMOVEDIR : 0) == 0 || errno == ENOENT
+               ? 0
+               : -1;
 }
 
-int gs_cache_remove(const char *path, bool dry_run, struct gs_removal *removal, struct gs_error *err)
+int gs_cache_remove(const char *path, bool dry_run, struct gs_removal *removal,
+                    struct gs_error *err)
 {
     struct stat status;
 

@@ -7,8 +7,9 @@
 
 #define GS_CACHE_SUFFIX ".gpuscope"
 
-/* The folders that may hold the cache, best first: the one in GPUSCOPE_CACHE; or else the one beside
- * the input, where that is local and ours to write, and the one in the user's cache folder. */
+/* The folders that may hold the cache, best first: the one in GPUSCOPE_CACHE; or else the one
+ * beside the input, where that is local and ours to write, and the one in the user's cache folder.
+ */
 struct gs_cache {
     const char *folders[2];
     size_t folder_count;
@@ -41,6 +42,7 @@ struct gs_removal {
 };
 
 /* Adds what is in a cache folder to `removal` and, unless `dry_run`, deletes it. */
-int gs_cache_remove(const char *path, bool dry_run, struct gs_removal *removal, struct gs_error *err);
+int gs_cache_remove(const char *path, bool dry_run, struct gs_removal *removal,
+                    struct gs_error *err);
 
 #endif

@@ -12,7 +12,11 @@
 #include "base/file.h"
 #include "base/hash.h"
 
-enum { SAMPLE_BYTES = 1024, FILE_SAMPLES = 16, FOLDER_SAMPLES = 2 };
+enum {
+    SAMPLE_BYTES = 1024,
+    FILE_SAMPLES = 16,
+    FOLDER_SAMPLES = 2
+};
 
 /* Content is sampled as well because some file systems keep coarse times, or none. */
 static uint64_t hash_file(int fd, size_t samples, uint64_t *size)
@@ -23,8 +27,10 @@ static uint64_t hash_file(int fd, size_t samples, uint64_t *size)
     if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
         return 0;
 
-    const int64_t facts[] = { status.st_size,         (int64_t)status.st_ino, status.st_mtim.tv_sec,
-                              status.st_mtim.tv_nsec, status.st_ctim.tv_sec,  status.st_ctim.tv_nsec };
+    const int64_t facts[] = {
+        status.st_size,         (int64_t)status.st_ino, status.st_mtim.tv_sec,
+        status.st_mtim.tv_nsec, status.st_ctim.tv_sec,  status.st_ctim.tv_nsec
+    };
     uint64_t hash = gs_hash_bytes(facts, sizeof(facts), 0);
     uint64_t last = (uint64_t)gs_max(status.st_size - SAMPLE_BYTES, 0);
 

@@ -12,7 +12,8 @@
 
 const char *const gs_part_names[GS_PART_COUNT] = { "events", "links", "launches", "samples" };
 
-static const char *const part_files[GS_PART_COUNT] = { "events.part", "links.part", "launches.part", "samples.part" };
+static const char *const part_files[GS_PART_COUNT] = { "events.part", "links.part", "launches.part",
+                                                       "samples.part" };
 
 /* The part that each is made from. Positions in it differ from build to build. */
 static const enum gs_part_id made_from[GS_PART_COUNT] = {
@@ -34,7 +35,8 @@ int gs_input_open(const char *path, bool may_export, const struct gs_context *co
     input->path = input->source_path = path;
     gs_cache_locate(&input->cache, path, &input->arena);
     if (gs_is_nsys_report(path)) {
-        rc = gs_report_export(path, &input->cache, may_export, context, &input->arena, &input->export, err);
+        rc = gs_report_export(path, &input->cache, may_export, context, &input->arena,
+                              &input->export, err);
         input->source_path = input->export.path;
     }
     if (!rc && input->source_path)
@@ -72,7 +74,9 @@ static uint64_t part_identity(const struct gs_input *input, enum gs_part_id part
     hash = gs_hash_integer(hash + (uint64_t)GS_STORE_VERSION * GS_PART_COUNT + part);
     for (const struct gs_importer *const *importer = gs_importers; *importer; importer++)
         hash = gs_hash_integer(hash + (*importer)->version);
-    return made_from[part] == GS_PART_COUNT ? hash : hash ^ gs_part_build_id(input->parts[made_from[part]]);
+    return made_from[part] == GS_PART_COUNT
+               ? hash
+               : hash ^ gs_part_build_id(input->parts[made_from[part]]);
 }
 
 static bool load(struct gs_input *input, enum gs_part_id id, const struct gs_part *part)
@@ -81,7 +85,8 @@ static bool load(struct gs_input *input, enum gs_part_id id, const struct gs_par
     case GS_PART_EVENTS:
         if (!gs_trace_load(&input->trace, part))
             return false;
-        input->importer = gs_importer_named(gs_trace_string(&input->trace, input->trace.facts.format));
+        input->importer =
+            gs_importer_named(gs_trace_string(&input->trace, input->trace.facts.format));
         return input->importer != NULL;
     case GS_PART_LINKS:
         return gs_links_load(&input->links, part);
@@ -108,11 +113,13 @@ static bool adopt(struct gs_input *input, enum gs_part_id id, int fd, const char
 
 bool gs_input_find(struct gs_input *input, enum gs_part_id part)
 {
-    if (!input->source_path || (made_from[part] != GS_PART_COUNT && !gs_input_find(input, made_from[part])))
+    if (!input->source_path ||
+        (made_from[part] != GS_PART_COUNT && !gs_input_find(input, made_from[part])))
         return false;
     for (size_t i = 0; !input->parts[part] && i < input->cache.folder_count; i++) {
         int folder = gs_cache_open_folder(input->cache.folders[i], false);
-        int fd = folder < 0 ? -1 : openat(folder, part_files[part], O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        int fd =
+            folder < 0 ? -1 : openat(folder, part_files[part], O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
         if (fd >= 0) {
             adopt(input, part, fd, input->cache.folders[i]);
@@ -148,27 +155,32 @@ static int check_unchanged(const struct gs_input *input, struct gs_error *err)
     return gs_hint(err, "Wait until whatever writes it has finished, then run the command again.");
 }
 
-static int import(struct gs_input *input, gs_import_fn *run, struct gs_part_writer *writer, struct gs_error *err)
+static int import(struct gs_input *input, gs_import_fn *run, struct gs_part_writer *writer,
+                  struct gs_error *err)
 {
     struct gs_builder *builder = gs_builder_new(writer, &input->context);
     const struct gs_database *database = input->source.database;
 
     if (!builder)
         return gs_fail_memory(err);
-    gs_builder_facts(builder)->format = gs_builder_string(builder, gs_slice_of(input->importer->name));
+    gs_builder_facts(builder)->format =
+        gs_builder_string(builder, gs_slice_of(input->importer->name));
+
+    int rc = run(&input->source, builder, &input->context, err);
+
     if (database && database->missing_bytes)
-        gs_tally_add(gs_builder_tally(builder, 0), GS_NOTE_CUT_OFF, GS_KIND_COUNT, GS_NONE, 1)->figures[0] =
-            (int64_t)database->missing_bytes;
-
-    int rc = run(&input->source, builder, &input->context, err) ? -1 : gs_builder_finish(builder, err);
-
+        gs_tally_add(gs_builder_tally(builder, 0), GS_NOTE_CUT_OFF, GS_KIND_COUNT, GS_NONE, 1)
+            ->figures[0] = (int64_t)database->missing_bytes;
+    if (!rc)
+        rc = gs_builder_finish(builder, err);
     gs_builder_free(builder);
     if (rc && !strstr(err->message, input->source_path) && !gs_error_is(err, GS_ERROR_CACHE_WRITE))
         gs_error_wrap(err, "cannot import %s", input->source_path);
     return check_unchanged(input, err) ? -1 : rc;
 }
 
-static int fill(struct gs_input *input, enum gs_part_id part, struct gs_part_writer *writer, struct gs_error *err)
+static int fill(struct gs_input *input, enum gs_part_id part, struct gs_part_writer *writer,
+                struct gs_error *err)
 {
     switch (part) {
     case GS_PART_EVENTS:
@@ -189,7 +201,8 @@ static int fail_to_write(const char *path, struct gs_error *err)
 }
 
 /* `folder` is -1, and `path` NULL, to build in memory. */
-static int build(struct gs_input *input, enum gs_part_id part, int folder, const char *path, struct gs_error *err)
+static int build(struct gs_input *input, enum gs_part_id part, int folder, const char *path,
+                 struct gs_error *err)
 {
     const char *place = path ? path : "memory";
     struct gs_draft draft;
@@ -213,7 +226,8 @@ static int build(struct gs_input *input, enum gs_part_id part, int folder, const
     return rc;
 }
 
-static int build_in_folder(struct gs_input *input, enum gs_part_id part, const char *path, struct gs_error *err)
+static int build_in_folder(struct gs_input *input, enum gs_part_id part, const char *path,
+                           struct gs_error *err)
 {
     int folder = gs_cache_open_folder(path, true);
 
@@ -271,12 +285,14 @@ int gs_input_check(struct gs_input *input, struct gs_error *err)
                 unlink(path);
         }
     }
-    gs_error_set(err, 0, GS_ERROR_CACHE_DAMAGED, "the cache of %s was damaged, and has been removed", input->path);
+    gs_error_set(err, 0, GS_ERROR_CACHE_DAMAGED,
+                 "the cache of %s was damaged, and has been removed", input->path);
     return gs_hint(err, "Discard any output of this run, and run the command again.");
 }
 
-int gs_input_read_record(struct gs_input *input, enum gs_kind kind, int64_t row, struct gs_arena *arena,
-                         struct gs_cell **cells, size_t *count, struct gs_error *err)
+int gs_input_read_record(struct gs_input *input, enum gs_kind kind, int64_t row,
+                         struct gs_arena *arena, struct gs_cell **cells, size_t *count,
+                         struct gs_error *err)
 {
     const struct gs_trace *trace = &input->trace;
 
@@ -289,8 +305,8 @@ int gs_input_read_record(struct gs_input *input, enum gs_kind kind, int64_t row,
         if (open_source(input, err))
             return -1;
         if (input->source.database)
-            return gs_database_read_row(input->source.database, gs_trace_string(trace, table->name), row, arena,
-                                        cells, count, err);
+            return gs_database_read_row(input->source.database, gs_trace_string(trace, table->name),
+                                        row, arena, cells, count, err);
     }
     return 0;
 }

@@ -6,8 +6,11 @@
 #include "open/report.h"
 #include "trace/links.h"
 
-/* Raise it whenever the layout or meaning of anything stored changes. Old caches are then rebuilt. */
-enum { GS_STORE_VERSION = 1 };
+/* Raise it whenever the layout or meaning of anything stored changes. Old caches are then rebuilt.
+ */
+enum {
+    GS_STORE_VERSION = 1
+};
 
 /* The code of gs_input_check's error. */
 #define GS_ERROR_CACHE_DAMAGED "cache.damaged"
@@ -35,7 +38,7 @@ struct gs_input {
     const struct gs_importer *importer; /* set with the events */
     struct gs_part *parts[GS_PART_COUNT];
     const char *part_folders[GS_PART_COUNT]; /* NULL for a part held in memory */
-    struct gs_error uncached;                /* why a part is in memory; its code is empty if none is */
+    struct gs_error uncached; /* why a part is in memory; its code is empty if none is */
 
     struct gs_trace trace;
     struct gs_links links;
@@ -58,7 +61,8 @@ const char *gs_input_part_path(const char *folder, enum gs_part_id part, struct 
 int gs_input_check(struct gs_input *input, struct gs_error *err);
 
 /* Every field of an event's record, read again from the source. None if the format has no way. */
-int gs_input_read_record(struct gs_input *input, enum gs_kind kind, int64_t row, struct gs_arena *arena,
-                         struct gs_cell **cells, size_t *count, struct gs_error *err);
+int gs_input_read_record(struct gs_input *input, enum gs_kind kind, int64_t row,
+                         struct gs_arena *arena, struct gs_cell **cells, size_t *count,
+                         struct gs_error *err);
 
 #endif

@@ -51,7 +51,8 @@ static const char *find_program(const char *name, struct gs_arena *arena)
     while (gs_next_item(&folders, ':', &folder)) {
         const char *path = gs_arena_printf(arena, "%.*s/%s", (int)folder.size, folder.data, name);
 
-        if (folder.size && path && access(path, X_OK) == 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode))
+        if (folder.size && path && access(path, X_OK) == 0 && stat(path, &status) == 0 &&
+            S_ISREG(status.st_mode))
             return path;
     }
     return NULL;
@@ -91,15 +92,19 @@ static int explain_export(const char *report, struct gs_arena *arena, struct gs_
 
     if (!quoted_output || !quoted_name)
         return gs_fail_memory(err);
-    return gs_hint(err, "On a machine with Nsight Systems, as new as the one that recorded it or newer, run: "
-                        "nsys export --type sqlite --output %s %s  Then put %s beside the report, or pass it instead.",
-                   quoted_output, quoted_name, output);
+    return gs_hint(
+        err,
+        "On a machine with Nsight Systems, as new as the one that recorded it or newer, run: "
+        "nsys export --type sqlite --output %s %s  Then put %s beside the report, or pass it "
+        "instead.",
+        quoted_output, quoted_name, output);
 }
 
 static const char *last_words(int log, char *text, size_t capacity)
 {
     off_t size = lseek(log, 0, SEEK_END);
-    ssize_t got = gs_file_read_at(log, text, capacity - 1, (uint64_t)gs_max(size - (off_t)capacity + 1, 0));
+    ssize_t got =
+        gs_file_read_at(log, text, capacity - 1, (uint64_t)gs_max(size - (off_t)capacity + 1, 0));
 
     while (got > 0 && strchr(" \r\n", text[got - 1]))
         got--;
@@ -127,12 +132,13 @@ static int run_program(const char *const *argv, int log)
     return status;
 }
 
-static int run_export(const char *nsys, const char *report, const char *output, struct gs_arena *arena,
-                      struct gs_error *err)
+static int run_export(const char *nsys, const char *report, const char *output,
+                      struct gs_arena *arena, struct gs_error *err)
 {
     const char *draft = gs_arena_printf(arena, "%s.%ld.sqlite", output, (long)getpid());
     const char *input = report[0] == '-' ? gs_arena_printf(arena, "./%s", report) : report;
-    const char *argv[] = { nsys, "export", "--type", "sqlite", "--force-overwrite", "true", "--output", draft, input, NULL };
+    const char *argv[] = { nsys,   "export",   "--type", "sqlite", "--force-overwrite",
+                           "true", "--output", draft,    input,    NULL };
     int log = draft && input ? memfd_create("nsys-output", MFD_CLOEXEC) : -1, rc = 0;
     char said[400];
 
@@ -142,7 +148,8 @@ static int run_export(const char *nsys, const char *report, const char *output, 
     int status = run_program(argv, log);
 
     if (status < 0)
-        rc = gs_fail_system(err, errno, "input.export-failed", "cannot run %s to export %s", nsys, report);
+        rc = gs_fail_system(err, errno, "input.export-failed", "cannot run %s to export %s", nsys,
+                            report);
     else if (status != 0 || !begins_with(draft, "SQLite format 3") || rename(draft, output) != 0)
         rc = gs_fail(err, "input.export-failed", "%s could not export %s: %s", nsys, report,
                      last_words(log, said, sizeof(said)));
@@ -165,8 +172,8 @@ static void remove_old_exports(const char *path)
 }
 
 int gs_report_export(const char *report, const struct gs_cache *cache, bool may_run,
-                     const struct gs_context *context, struct gs_arena *arena, struct gs_export *export,
-                     struct gs_error *err)
+                     const struct gs_context *context, struct gs_arena *arena,
+                     struct gs_export *export, struct gs_error *err)
 {
     const char *nsys = find_program("nsys", arena), *outputs[GS_COUNT(cache->folders)];
     uint64_t identity;
@@ -175,7 +182,8 @@ int gs_report_export(const char *report, const struct gs_cache *cache, bool may_
     if (gs_source_identity(report, &identity, NULL, err))
         return -1;
     for (size_t i = 0; i < cache->folder_count; i++) {
-        outputs[i] = gs_arena_printf(arena, "%s/" EXPORT_PREFIX "%016" PRIx64 ".sqlite", cache->folders[i], identity);
+        outputs[i] = gs_arena_printf(arena, "%s/" EXPORT_PREFIX "%016" PRIx64 ".sqlite",
+                                     cache->folders[i], identity);
         if (!outputs[i])
             return gs_fail_memory(err);
         if (access(outputs[i], R_OK) == 0) {
@@ -202,7 +210,9 @@ int gs_report_export(const char *report, const struct gs_cache *cache, bool may_
         find_sibling(report, arena, export);
     if (export->path || !may_run)
         return 0;
-    gs_error_set(err, 0, "input.needs-export", "%s is an Nsight Systems report, which only nsys can read, and %s", report,
-                 nsys ? "no cache folder can be written for its export" : "there is no nsys on PATH and no export beside it");
+    gs_error_set(err, 0, "input.needs-export",
+                 "%s is an Nsight Systems report, which only nsys can read, and %s", report,
+                 nsys ? "no cache folder can be written for its export"
+                      : "there is no nsys on PATH and no export beside it");
     return explain_export(report, arena, err);
 }

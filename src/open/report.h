@@ -13,9 +13,10 @@ struct gs_export {
     bool may_be_stale; /* a sibling older than the report */
 };
 
-/* Finds the export made earlier; else, if `may_run`, runs the `nsys` on PATH; else takes a sibling. */
+/* Finds the export made earlier; else, if `may_run`, runs the `nsys` on PATH; else takes a sibling.
+ */
 int gs_report_export(const char *report, const struct gs_cache *cache, bool may_run,
-                     const struct gs_context *context, struct gs_arena *arena, struct gs_export *export,
-                     struct gs_error *err);
+                     const struct gs_context *context, struct gs_arena *arena,
+                     struct gs_export *export, struct gs_error *err);
 
 #endif

@@ -78,7 +78,8 @@ static bool is_time(int64_t time)
 
 static bool is_ordinary(int64_t start, int64_t end)
 {
-    return is_time(start) && is_time(end) && (uint64_t)(end - start) <= GS_LONGEST_EVENT && (start | end) != 0;
+    return is_time(start) && is_time(end) && (uint64_t)(end - start) <= GS_LONGEST_EVENT &&
+           (start | end) != 0;
 }
 
 /* Why a record is no event, or GS_NONE if it is one. */
@@ -131,7 +132,8 @@ static int add_events(struct gs_builder *builder, size_t worker_index, enum gs_k
 }
 
 static int set_aside(struct gs_builder *builder, size_t worker_index, enum gs_kind kind,
-                     const struct gs_rows *rows, size_t at, int64_t end, int64_t reason, struct gs_error *err)
+                     const struct gs_rows *rows, size_t at, int64_t end, int64_t reason,
+                     struct gs_error *err)
 {
     struct gs_builder_worker *worker = &builder->workers[worker_index];
     int64_t start = rows->columns[GS_COL_START][at], duration = GS_NONE;
@@ -170,7 +172,8 @@ static int hold_unfinished(struct gs_builder_worker *worker, const struct gs_row
     totals->span = gs_span_join(totals->span, (struct gs_span){ start, start });
     totals->event_count++;
     worker->lanes.items[rows->columns[GS_COL_LANE][at]].has_events = true;
-    gs_tally_add(&worker->tally, GS_NOTE_UNFINISHED_RANGE, GS_RANGE, rows->columns[GS_COL_ROW][at], 1);
+    gs_tally_add(&worker->tally, GS_NOTE_UNFINISHED_RANGE, GS_RANGE, rows->columns[GS_COL_ROW][at],
+                 1);
     return 0;
 }
 
@@ -201,8 +204,9 @@ int gs_builder_add(struct gs_builder *builder, size_t worker_index, enum gs_kind
         if (reason == GS_NONE && (kind != GS_RANGE || ends[i] != GS_NONE))
             continue;
         if (add_events(builder, worker_index, kind, &timed, first, i, err) ||
-            (reason == GS_NONE ? hold_unfinished(worker, &timed, i, err)
-                               : set_aside(builder, worker_index, kind, &timed, i, ends[i], reason, err)))
+            (reason == GS_NONE
+                 ? hold_unfinished(worker, &timed, i, err)
+                 : set_aside(builder, worker_index, kind, &timed, i, ends[i], reason, err)))
             return -1;
         first = i + 1;
     }
@@ -232,7 +236,8 @@ int gs_builder_close(struct gs_builder *builder, enum gs_kind kind, const struct
         *table = &builder->closed[kind];
     if (!builder->events[kind])
         return 0;
-    if (gs_table_finish(builder->events[kind], GS_SECTION_EVENTS + kind, &builder->closed[kind], err) ||
+    if (gs_table_finish(builder->events[kind], GS_SECTION_EVENTS + kind, &builder->closed[kind],
+                        err) ||
         gs_table_finish(builder->set_aside[kind], GS_SECTION_SET_ASIDE + kind, NULL, err))
         return -1;
     gs_table_writer_free(builder->events[kind]);
@@ -269,18 +274,20 @@ static int find_spans(struct gs_builder *builder, struct gs_error *err)
             facts->full_span = gs_span_join(facts->full_span, totals.span);
         all_time = gs_add_total(all_time, totals.duration);
         gs_builder_add_table(builder, (struct gs_source_table){ builder->table_names[kind], kind,
-                                                                totals.row_count, totals.event_count,
-                                                                totals.span });
+                                                                totals.row_count,
+                                                                totals.event_count, totals.span });
     }
     /* Checked once here, so that no query need check its sums of durations. */
     if (all_time == GS_NONE) {
         gs_error_set(err, 0, "input.corrupt", "its events add up to more than 292 years");
-        return gs_hint(err, "Its times cannot be nanoseconds on one clock. Export the trace again.");
+        return gs_hint(err,
+                       "Its times cannot be nanoseconds on one clock. Export the trace again.");
     }
     return 0;
 }
 
-static int close_unfinished(struct gs_builder *builder, struct gs_row_buffer *held, struct gs_error *err)
+static int close_unfinished(struct gs_builder *builder, struct gs_row_buffer *held,
+                            struct gs_error *err)
 {
     for (size_t i = 0; i < held->count; i++) {
         int64_t *label_number = &held->columns[GS_COL_LABEL][i];
@@ -288,7 +295,8 @@ static int close_unfinished(struct gs_builder *builder, struct gs_row_buffer *he
 
         label.flags |= GS_LABEL_UNFINISHED;
         *label_number = gs_builder_label(builder, label);
-        held->columns[GS_COL_DURATION][i] = builder->facts.full_span.end - held->columns[GS_COL_START][i];
+        held->columns[GS_COL_DURATION][i] =
+            builder->facts.full_span.end - held->columns[GS_COL_START][i];
     }
     if (!held->count)
         return 0;
@@ -305,7 +313,8 @@ static int write_notes(struct gs_builder *builder, struct gs_error *err)
     for (size_t worker = 1; worker < builder->context->threads; worker++)
         gs_tally_merge(tally, &builder->workers[worker].tally);
     gs_tally_add(tally, GS_NOTE_REPAIRED_TEXT, GS_KIND_COUNT, GS_NONE, builder->repaired_strings);
-    gs_tally_add(tally, GS_NOTE_GRAPH_KERNELS_HIDDEN, GS_GRAPH, GS_NONE, totals_of(builder, GS_GRAPH).event_count);
+    gs_tally_add(tally, GS_NOTE_GRAPH_KERNELS_HIDDEN, GS_GRAPH, GS_NONE,
+                 totals_of(builder, GS_GRAPH).event_count);
     return gs_tally_write(tally, builder->part, GS_SECTION_NOTES, err);
 }
 

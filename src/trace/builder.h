@@ -64,12 +64,14 @@ struct gs_facts *gs_builder_facts(struct gs_builder *builder);
 void gs_builder_name_table(struct gs_builder *builder, enum gs_kind kind, const char *name);
 /* A timed table that has no kind. */
 void gs_builder_add_table(struct gs_builder *builder, struct gs_source_table table);
-void gs_builder_name_process(struct gs_builder *builder, int64_t process, int64_t name, int64_t rank);
+void gs_builder_name_process(struct gs_builder *builder, int64_t process, int64_t name,
+                             int64_t rank);
 /* Returns its index. */
 int64_t gs_builder_add_gpu(struct gs_builder *builder, struct gs_gpu gpu);
-/* Says what is known of a device, which need not have events. GS_NONE keeps what was said before. */
-void gs_builder_add_device(struct gs_builder *builder, int64_t process, int64_t ordinal, int64_t gpu,
-                           int64_t name);
+/* Says what is known of a device, which need not have events. GS_NONE keeps what was said before.
+ */
+void gs_builder_add_device(struct gs_builder *builder, int64_t process, int64_t ordinal,
+                           int64_t gpu, int64_t name);
 void gs_builder_add_domain(struct gs_builder *builder, struct gs_domain domain); /* any thread */
 void gs_builder_add_program(struct gs_builder *builder, struct gs_program program);
 

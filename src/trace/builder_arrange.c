@@ -3,7 +3,9 @@
 
 #include "trace/builder_state.h"
 
-enum { KEY_WIDTH = 3 };
+enum {
+    KEY_WIDTH = 3
+};
 
 struct ranked {
     int64_t key[KEY_WIDTH];
@@ -47,7 +49,8 @@ static struct gs_lane_use use_of(const struct gs_builder *builder, size_t lane)
 static bool list_lanes(struct gs_builder *builder)
 {
     for (size_t i = 0; i < builder->places.count; i++) {
-        struct gs_lane lane = { gs_builder_get_place(builder, (int64_t)i), GS_NONE, GS_NONE, GS_NONE };
+        struct gs_lane lane = { gs_builder_get_place(builder, (int64_t)i), GS_NONE, GS_NONE,
+                                GS_NONE };
 
         if (!gs_vector_push(&builder->lanes, lane))
             return false;
@@ -86,7 +89,8 @@ static void order_processes(struct gs_builder *builder, ranking *order)
             previous->pid_is_shared = process->pid_is_shared = 1;
         previous = process;
         order->items[active++] =
-            (struct ranked){ { gs_or(process->rank, INT64_MAX), process->host, process->pid }, index };
+            (struct ranked){ { gs_or(process->rank, INT64_MAX), process->host, process->pid },
+                             index };
     }
     order->count = active;
     gs_vector_sort(order, compare_ranked);
@@ -117,7 +121,8 @@ static bool order_devices(struct gs_builder *builder)
         struct gs_device *device = &builder->devices.items[i];
         const int64_t *first = gs_tuple_map_at(&first_on_gpu, &device->gpu, (int64_t)i);
 
-        ok = first && gs_tuple_add(&builder->device_keys, (int64_t[]){ device->process, device->ordinal }) >= 0;
+        ok = first && gs_tuple_add(&builder->device_keys,
+                                   (int64_t[]){ device->process, device->ordinal }) >= 0;
         device->peer = ok && device->gpu != GS_NONE ? *first : (int64_t)i;
     }
     gs_tuple_map_free(&first_on_gpu);
@@ -129,7 +134,8 @@ static bool number_streams(struct gs_builder *builder, ranking *order)
     order->count = 0;
     for (size_t i = 0; i < builder->lanes.count; i++) {
         const struct gs_place *place = &builder->lanes.items[i].place;
-        int64_t device = gs_tuple_find(&builder->device_keys, (int64_t[]){ place->process, place->device });
+        int64_t device =
+            gs_tuple_find(&builder->device_keys, (int64_t[]){ place->process, place->device });
 
         if (device >= 0 && place->thread == GS_NONE)
             order->items[order->count++] = (struct ranked){ { device, place->stream }, i };
@@ -140,7 +146,8 @@ static bool number_streams(struct gs_builder *builder, ranking *order)
         struct gs_lane *lane = &builder->lanes.items[entry->index];
 
         if (starts_group(order, at) &&
-            !gs_vector_push(&builder->streams, (struct gs_stream){ entry->key[0], entry->key[1], GS_NO_SPAN }))
+            !gs_vector_push(&builder->streams,
+                            (struct gs_stream){ entry->key[0], entry->key[1], GS_NO_SPAN }))
             return false;
         lane->device_index = entry->key[0];
         lane->stream_index = (int64_t)builder->streams.count - 1;
@@ -161,7 +168,8 @@ static void number_threads(struct gs_builder *builder, ranking *order)
         const struct gs_place *place = &builder->lanes.items[i].place;
 
         order->items[i] =
-            (struct ranked){ { builder->processes.items[place->process].pid_order, place->thread }, i };
+            (struct ranked){ { builder->processes.items[place->process].pid_order, place->thread },
+                             i };
     }
     gs_vector_sort(order, compare_ranked);
     for (size_t at = 0; at < order->count; at++) {
@@ -193,7 +201,8 @@ static bool order_domains(struct gs_builder *builder)
         const struct gs_place *place = &builder->lanes.items[i].place;
 
         if (place->domain != GS_NONE)
-            gs_builder_add_domain(builder, (struct gs_domain){ place->process, place->domain, GS_NONE });
+            gs_builder_add_domain(builder,
+                                  (struct gs_domain){ place->process, place->domain, GS_NONE });
     }
 
     struct gs_domain *domains = builder->domains.items;
@@ -201,7 +210,8 @@ static bool order_domains(struct gs_builder *builder)
     if (builder->domains.count)
         qsort_r(domains, builder->domains.count, sizeof(*domains), compare_domains, builder);
     for (size_t i = 0; i < builder->domains.count; i++) {
-        if (!kept || domains[i].process != domains[kept - 1].process || domains[i].id != domains[kept - 1].id)
+        if (!kept || domains[i].process != domains[kept - 1].process ||
+            domains[i].id != domains[kept - 1].id)
             domains[kept++] = domains[i];
     }
     builder->domains.count = kept;

@@ -115,7 +115,8 @@ int64_t gs_builder_process(struct gs_builder *builder, int64_t host, int64_t pid
     return checked(builder, process);
 }
 
-void gs_builder_name_process(struct gs_builder *builder, int64_t process, int64_t name, int64_t rank)
+void gs_builder_name_process(struct gs_builder *builder, int64_t process, int64_t name,
+                             int64_t rank)
 {
     if (builder->out_of_memory)
         return;
@@ -132,8 +133,8 @@ int64_t gs_builder_add_gpu(struct gs_builder *builder, struct gs_gpu gpu)
     return (int64_t)builder->gpus.count - 1;
 }
 
-void gs_builder_add_device(struct gs_builder *builder, int64_t process, int64_t ordinal, int64_t gpu,
-                           int64_t name)
+void gs_builder_add_device(struct gs_builder *builder, int64_t process, int64_t ordinal,
+                           int64_t gpu, int64_t name)
 {
     struct gs_device fresh = { process, ordinal, GS_NONE, GS_NONE, GS_NONE, GS_NO_SPAN };
     int64_t index = add_record(builder, &builder->device_keys, (int64_t[]){ process, ordinal });

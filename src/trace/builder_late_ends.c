@@ -10,7 +10,8 @@ struct previous_kernel {
 static bool in_one_replay(const struct gs_table *kernels, int64_t a, int64_t b)
 {
     return gs_table_get(kernels, a, GS_COL_GRAPH_NODE) != GS_NONE &&
-           gs_table_get(kernels, a, GS_COL_CORRELATION) == gs_table_get(kernels, b, GS_COL_CORRELATION);
+           gs_table_get(kernels, a, GS_COL_CORRELATION) ==
+               gs_table_get(kernels, b, GS_COL_CORRELATION);
 }
 
 bool gs_builder_check_late_ends(struct gs_builder *builder, int64_t kernel_total)
@@ -34,10 +35,11 @@ bool gs_builder_check_late_ends(struct gs_builder *builder, int64_t kernel_total
             struct previous_kernel kernel = { gs_position(block, i), start[i] + duration[i] };
 
             previous[lane[i]] = kernel;
-            if (GS_UNLIKELY(kernel.end < ahead.end) && !in_one_replay(kernels, ahead.position, kernel.position)) {
+            if (GS_UNLIKELY(kernel.end < ahead.end) &&
+                !in_one_replay(kernels, ahead.position, kernel.position)) {
                 struct gs_note *note =
-                    gs_tally_add(gs_builder_tally(builder, 0), GS_NOTE_COVERS_LATER_KERNELS, GS_KERNEL,
-                                 gs_table_get(kernels, ahead.position, GS_COL_ROW), 1);
+                    gs_tally_add(gs_builder_tally(builder, 0), GS_NOTE_COVERS_LATER_KERNELS,
+                                 GS_KERNEL, gs_table_get(kernels, ahead.position, GS_COL_ROW), 1);
 
                 excess += ahead.end - start[i];
                 note->figures[0] = kernel_total;

@@ -63,7 +63,8 @@ struct gs_builder {
 void gs_builder_free_dictionary(struct gs_builder *builder);
 int gs_builder_write_dictionary(struct gs_builder *builder, struct gs_error *err);
 
-/* Orders processes, devices and streams, and numbers the lanes by them. False if memory runs out. */
+/* Orders processes, devices and streams, and numbers the lanes by them. False if memory runs out.
+ */
 bool gs_builder_arrange(struct gs_builder *builder);
 
 /* Notes the kernels whose recorded end lies beyond later kernels of their stream. */

@@ -94,7 +94,8 @@ static int64_t call_start(const struct gs_call_finder *finder, uint64_t entry)
 
 static int64_t call_end(const struct gs_call_finder *finder, uint64_t entry)
 {
-    return call_start(finder, entry) + gs_or(gs_table_get(finder->index->calls, (uint32_t)entry, GS_COL_DURATION), 0);
+    return call_start(finder, entry) +
+           gs_or(gs_table_get(finder->index->calls, (uint32_t)entry, GS_COL_DURATION), 0);
 }
 
 /* Chooses among several calls, which are in time order. */
@@ -116,7 +117,8 @@ static uint64_t choose(const struct gs_call_finder *finder, const uint64_t *entr
     return entries[chosen];
 }
 
-int64_t gs_find_call(struct gs_call_finder *finder, int64_t process, int64_t correlation, int64_t start)
+int64_t gs_find_call(struct gs_call_finder *finder, int64_t process, int64_t correlation,
+                     int64_t start)
 {
     if (correlation == GS_NONE || (size_t)process >= finder->index->processes.count)
         return GS_NONE;
@@ -133,7 +135,8 @@ int64_t gs_find_call(struct gs_call_finder *finder, int64_t process, int64_t cor
     if (!matches || (matches > 1 && correlation == 0))
         return GS_NONE;
 
-    int64_t call = (uint32_t)(matches == 1 ? entries[first] : choose(finder, entries + first, matches, start));
+    int64_t call =
+        (uint32_t)(matches == 1 ? entries[first] : choose(finder, entries + first, matches, start));
 
     return gs_cursor_get(&finder->correlation, call) == correlation ? call : GS_NONE;
 }

@@ -6,7 +6,9 @@
 #include "trace/store/table.h"
 
 /* A set of correlation ids that may also hold some that were never added. */
-enum { GS_ID_FILTER_BITS = 1 << 24 };
+enum {
+    GS_ID_FILTER_BITS = 1 << 24
+};
 
 struct gs_id_filter {
     uint64_t words[GS_ID_FILTER_BITS / 64];
@@ -26,7 +28,8 @@ struct gs_call_index {
     GS_VECTOR(struct gs_process_calls) processes;
 };
 
-/* Indexes the calls whose ids pass the filter, or all if it is NULL. The index needs freeing either way. */
+/* Indexes the calls whose ids pass the filter, or all if it is NULL. The index needs freeing either
+ * way. */
 int gs_call_index_build(struct gs_call_index *index, const struct gs_table *calls,
                         const int64_t *process_of_lane, const struct gs_id_filter *filter,
                         struct gs_error *err);
@@ -43,6 +46,7 @@ struct gs_call_finder gs_call_finder_on(const struct gs_call_index *index);
 
 /* The position of the call that launched work starting at `start`, or GS_NONE. Where an id was used
  * again, it is the last call to begin by then, or the outermost if calls of that id nest. */
-int64_t gs_find_call(struct gs_call_finder *finder, int64_t process, int64_t correlation, int64_t start);
+int64_t gs_find_call(struct gs_call_finder *finder, int64_t process, int64_t correlation,
+                     int64_t start);
 
 #endif

@@ -1,5 +1,5 @@
-/* Finds each call's innermost range. Stretches of calls are independent: each starts from the ranges
- * that the table's bounds say are open, so they run in parallel. */
+/* Finds each call's innermost range. Stretches of calls are independent: each starts from the
+ * ranges that the table's bounds say are open, so they run in parallel. */
 #include "trace/nesting.h"
 #include "trace/open_ranges.h"
 #include "trace/range_walk.h"
@@ -54,7 +54,8 @@ static bool open_ranges_until(struct sweep *sweep, int64_t now)
             continue; /* a mark */
 
         const struct gs_lane *lane = &sweep->job->trace->lanes.items[walk->lane[walk->at]];
-        gs_open_ranges *own = &sweep->stacks[lane->thread_index], *shared = process_stack(sweep, lane);
+        gs_open_ranges *own = &sweep->stacks[lane->thread_index],
+                       *shared = process_stack(sweep, lane);
 
         drop_closed(own, now);
         drop_closed(shared, now);
@@ -91,8 +92,10 @@ static bool enclose_block(struct sweep *sweep, size_t block)
         if (!open_ranges_until(sweep, start[i]))
             return false;
 
-        const struct gs_open_range *own = innermost(&sweep->stacks[where->thread_index], start[i], end);
-        const struct gs_open_range *borrowed = own ? NULL : innermost(process_stack(sweep, where), start[i], end);
+        const struct gs_open_range *own =
+            innermost(&sweep->stacks[where->thread_index], start[i], end);
+        const struct gs_open_range *borrowed =
+            own ? NULL : innermost(process_stack(sweep, where), start[i], end);
 
         sweep->range[0][i] = own ? own->number : GS_NONE;
         sweep->path[0][i] = own ? own->payload : GS_NONE;
@@ -121,11 +124,13 @@ static int enclose_stretch(void *user, size_t task, size_t worker, struct gs_err
 
     if (!sweep.stacks)
         return gs_fail_memory(err);
-    gs_range_walk_begin(&sweep.walk, job->trace, gs_table_chunk(calls, first, GS_COL_START).least, INT64_MAX);
+    gs_range_walk_begin(&sweep.walk, job->trace, gs_table_chunk(calls, first, GS_COL_START).least,
+                        INT64_MAX);
     for (size_t block = first; !rc && block < end; block++) {
         rows.count = gs_table_block_rows(calls, block);
-        rc = enclose_block(&sweep, block) ? gs_table_put_block(job->writer, worker, block, &rows, err)
-                                          : gs_fail_memory(err);
+        rc = enclose_block(&sweep, block)
+                 ? gs_table_put_block(job->writer, worker, block, &rows, err)
+                 : gs_fail_memory(err);
     }
     for (size_t i = 0; i < stack_count; i++)
         gs_vector_free(&sweep.stacks[i]);
@@ -138,7 +143,8 @@ int gs_enclose_calls(const struct gs_trace *trace, const struct gs_table *range_
                      struct gs_table *call_links, struct gs_error *err)
 {
     size_t block_count = trace->events[GS_CALL].header.block_count;
-    struct job job = { trace, range_links, gs_table_writer_new(part, context, CALL_LINKS, GS_BY_BLOCK),
+    struct job job = { trace, range_links,
+                       gs_table_writer_new(part, context, CALL_LINKS, GS_BY_BLOCK),
                        gs_max_size(LEAST_STRETCH_BLOCKS, block_count / MOST_STRETCHES) };
 
     if (!job.writer)

@@ -1,11 +1,13 @@
 #include "trace/links.h"
 #include "trace/store/table_writer.h"
 
-#define LAUNCH_COLUMNS                                                                             \
-    (GS_COLUMN(START) | GS_COLUMN(DURATION) | GS_COLUMN(LABEL) | GS_COLUMN(LANE) | GS_COLUMN(ROW) | \
-     GS_COLUMN(CALL_LANE) | GS_COLUMN(WORK_DELAY) | GS_COLUMN(WORK_DURATION))
+#define LAUNCH_COLUMNS                                                             \
+    (GS_COLUMN(START) | GS_COLUMN(DURATION) | GS_COLUMN(LABEL) | GS_COLUMN(LANE) | \
+     GS_COLUMN(ROW) | GS_COLUMN(CALL_LANE) | GS_COLUMN(WORK_DELAY) | GS_COLUMN(WORK_DURATION))
 
-enum { RUN_BLOCKS = 8 };
+enum {
+    RUN_BLOCKS = 8
+};
 
 struct job {
     const struct gs_trace *trace;
@@ -16,13 +18,15 @@ struct job {
 
 static int add_block(const struct job *job, size_t block, size_t worker, struct gs_error *err)
 {
-    const struct gs_table *work = &job->trace->events[job->kind], *calls = &job->trace->events[GS_CALL];
+    const struct gs_table *work = &job->trace->events[job->kind],
+                          *calls = &job->trace->events[GS_CALL];
     struct gs_cursor call_start = gs_cursor_on(calls, GS_COL_START);
     struct gs_cursor call_duration = gs_cursor_on(calls, GS_COL_DURATION);
     struct gs_cursor call_lane = gs_cursor_on(calls, GS_COL_LANE);
     struct gs_chunk_view call_of = gs_table_view(&job->links->of[job->kind], block, GS_COL_CALL);
     int64_t start[GS_BLOCK_ROWS], duration[GS_BLOCK_ROWS], kind[GS_BLOCK_ROWS], lane[GS_BLOCK_ROWS];
-    int64_t tie[GS_BLOCK_ROWS], thread[GS_BLOCK_ROWS], delay[GS_BLOCK_ROWS], work_duration[GS_BLOCK_ROWS];
+    int64_t tie[GS_BLOCK_ROWS], thread[GS_BLOCK_ROWS], delay[GS_BLOCK_ROWS],
+        work_duration[GS_BLOCK_ROWS];
     struct gs_rows rows = { .columns = {
                                 [GS_COL_START] = start,
                                 [GS_COL_DURATION] = duration,
@@ -68,7 +72,8 @@ int gs_launches_build(const struct gs_trace *trace, const struct gs_links *links
                       const struct gs_context *context, struct gs_part_writer *part,
                       struct gs_error *err)
 {
-    struct job job = { trace, links, gs_table_writer_new(part, context, LAUNCH_COLUMNS, GS_BY_START) };
+    struct job job = { trace, links,
+                       gs_table_writer_new(part, context, LAUNCH_COLUMNS, GS_BY_START) };
     int rc = job.writer ? 0 : gs_fail_memory(err);
 
     for (; !rc && job.kind < GS_WORK_KIND_COUNT; job.kind++) {

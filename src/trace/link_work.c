@@ -23,16 +23,17 @@ struct linker {
     struct gs_table call_links;
     struct gs_call_index index;
     struct link_worker *workers;
-    bool *launches_graph;                 /* by label */
-    _Atomic uint64_t *replayed;           /* a bit for each call; NULL if none launches a graph */
-    enum gs_kind kind;                    /* being linked */
+    bool *launches_graph;       /* by label */
+    _Atomic uint64_t *replayed; /* a bit for each call; NULL if none launches a graph */
+    enum gs_kind kind;          /* being linked */
     struct gs_table_writer *writer;
 };
 
-static struct gs_note *note_event(const struct linker *linker, size_t worker, enum gs_note_code code,
-                                  struct gs_cursor *rows, int64_t position)
+static struct gs_note *note_event(const struct linker *linker, size_t worker,
+                                  enum gs_note_code code, struct gs_cursor *rows, int64_t position)
 {
-    return gs_tally_add(&linker->workers[worker].tally, code, linker->kind, gs_cursor_get(rows, position), 1);
+    return gs_tally_add(&linker->workers[worker].tally, code, linker->kind,
+                        gs_cursor_get(rows, position), 1);
 }
 
 static void find_calls(const struct linker *linker, size_t worker, size_t block, int64_t *call)
@@ -49,8 +50,8 @@ static void find_calls(const struct linker *linker, size_t worker, size_t block,
     gs_table_read(events, block, GS_COL_LANE, lane);
     gs_table_read(events, block, GS_COL_CORRELATION, correlation);
     for (size_t i = 0; i < rows; i++) {
-        call[i] = gs_find_call(&linker->workers[worker].finder, trace->lanes.items[lane[i]].place.process,
-                               correlation[i], start[i]);
+        call[i] = gs_find_call(&linker->workers[worker].finder,
+                               trace->lanes.items[lane[i]].place.process, correlation[i], start[i]);
         if (call[i] == GS_NONE) {
             note_event(linker, worker, GS_NOTE_NO_LAUNCH, &source_rows, gs_position(block, i));
             continue;
@@ -59,8 +60,8 @@ static void find_calls(const struct linker *linker, size_t worker, size_t block,
         int64_t skew = gs_cursor_get(&call_start, call[i]) - start[i];
 
         if (skew > 0 && linker->kind != GS_SYNC) {
-            struct gs_note *note =
-                note_event(linker, worker, GS_NOTE_STARTS_BEFORE_LAUNCH, &source_rows, gs_position(block, i));
+            struct gs_note *note = note_event(linker, worker, GS_NOTE_STARTS_BEFORE_LAUNCH,
+                                              &source_rows, gs_position(block, i));
 
             note->figures[0] = gs_max(note->figures[0], skew);
         }
@@ -87,7 +88,8 @@ static int link_block(void *user, size_t block, size_t worker, struct gs_error *
     }
     for (size_t i = 0; linker->kind != GS_SYNC && i < rows.count; i++) {
         if (rows.columns[GS_COL_BORROWED_RANGE][i] != GS_NONE)
-            note_event(linker, worker, GS_NOTE_OTHER_THREAD_LAUNCH, &source_rows, gs_position(block, i));
+            note_event(linker, worker, GS_NOTE_OTHER_THREAD_LAUNCH, &source_rows,
+                       gs_position(block, i));
     }
     return gs_table_put_block(linker->writer, worker, block, &rows, err);
 }
@@ -99,8 +101,9 @@ static int link_kind(struct linker *linker, enum gs_kind kind, struct gs_error *
     if (!linker->writer)
         return gs_fail_memory(err);
 
-    int rc = gs_parallel_for(linker->context, "Linking GPU work to its launches",
-                             linker->trace->events[kind].header.block_count, link_block, linker, err);
+    int rc =
+        gs_parallel_for(linker->context, "Linking GPU work to its launches",
+                        linker->trace->events[kind].header.block_count, link_block, linker, err);
 
     if (!rc)
         rc = gs_table_finish(linker->writer, GS_SECTION_LINKS + kind, NULL, err);
@@ -117,7 +120,8 @@ static bool find_graph_launchers(struct linker *linker)
     if (!linker->launches_graph)
         return false;
     for (size_t label = 0; label < trace->label_count; label++) {
-        linker->launches_graph[label] = gs_trace_label(trace, (int64_t)label)->flags & GS_LABEL_GRAPH_LAUNCH;
+        linker->launches_graph[label] =
+            gs_trace_label(trace, (int64_t)label)->flags & GS_LABEL_GRAPH_LAUNCH;
         any |= linker->launches_graph[label];
     }
     if (any)
@@ -138,12 +142,14 @@ static void note_unrecorded_replays(struct linker *linker)
         for (size_t i = 0; i < rows; i++) {
             struct gs_event call = gs_event_at(trace, GS_CALL, gs_position(block, i));
 
-            if (!linker->launches_graph[label[i]] || linker->replayed[call.position / 64] >> call.position % 64 & 1)
+            if (!linker->launches_graph[label[i]] ||
+                linker->replayed[call.position / 64] >> call.position % 64 & 1)
                 continue;
 
             /* The driver's call inside the runtime's is the same launch. */
-            int64_t launcher = gs_find_call(&linker->workers[0].finder, gs_event_lane(trace, call)->place.process,
-                                            gs_event_get(call, GS_COL_CORRELATION), gs_event_get(call, GS_COL_START));
+            int64_t launcher = gs_find_call(
+                &linker->workers[0].finder, gs_event_lane(trace, call)->place.process,
+                gs_event_get(call, GS_COL_CORRELATION), gs_event_get(call, GS_COL_START));
 
             if (gs_or(launcher, call.position) == call.position)
                 gs_tally_add(&linker->workers[0].tally, GS_NOTE_GRAPH_LAUNCH_UNRECORDED, GS_CALL,
@@ -162,7 +168,8 @@ static int index_calls(struct linker *linker, struct gs_error *err)
     for (size_t lane = 0; lane < trace->lanes.count; lane++)
         process_of_lane[lane] = trace->lanes.items[lane].place.process;
 
-    int rc = gs_call_index_build(&linker->index, &trace->events[GS_CALL], process_of_lane, NULL, err);
+    int rc =
+        gs_call_index_build(&linker->index, &trace->events[GS_CALL], process_of_lane, NULL, err);
 
     free(process_of_lane);
     for (size_t worker = 0; worker < linker->context->threads; worker++)
@@ -177,7 +184,8 @@ static int link_all(struct linker *linker, struct gs_error *err)
     if (!linker->workers || !find_graph_launchers(linker))
         return gs_fail_memory(err);
     if (gs_nest_ranges(linker->trace, linker->context, linker->part, &range_links, err) ||
-        gs_enclose_calls(linker->trace, &range_links, linker->context, linker->part, &linker->call_links, err) ||
+        gs_enclose_calls(linker->trace, &range_links, linker->context, linker->part,
+                         &linker->call_links, err) ||
         index_calls(linker, err))
         return -1;
     for (enum gs_kind kind = 0; kind < GS_LAUNCHED_KIND_COUNT; kind++) {
@@ -193,7 +201,8 @@ static int link_all(struct linker *linker, struct gs_error *err)
 int gs_links_build(const struct gs_trace *trace, const struct gs_context *context,
                    struct gs_part_writer *part, struct gs_error *err)
 {
-    struct linker linker = { trace, context, part, .workers = gs_worker_array(context, sizeof(*linker.workers)) };
+    struct linker linker = { trace, context, part,
+                             .workers = gs_worker_array(context, sizeof(*linker.workers)) };
     int rc = link_all(&linker, err);
 
     gs_call_index_free(&linker.index);

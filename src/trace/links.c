@@ -15,7 +15,8 @@ const struct gs_path *gs_links_path(const struct gs_links *links, int64_t path)
     static const struct gs_path damaged = { GS_NONE, GS_NONE, 0, 0 };
     const struct gs_path *found =
         path < 0 ? NULL
-                 : gs_part_bytes(links->part, links->paths.offset + (size_t)path * sizeof(*found), sizeof(*found));
+                 : gs_part_bytes(links->part, links->paths.offset + (size_t)path * sizeof(*found),
+                                 sizeof(*found));
 
     return found ? found : &damaged;
 }
@@ -39,8 +40,8 @@ void gs_path_text(const struct gs_trace *trace, const struct gs_links *links, in
     }
 }
 
-int64_t gs_link_get(const struct gs_trace *trace, const struct gs_links *links, struct gs_event event,
-                    enum gs_column column)
+int64_t gs_link_get(const struct gs_trace *trace, const struct gs_links *links,
+                    struct gs_event event, enum gs_column column)
 {
     if (event.table != &trace->events[event.kind])
         return GS_NONE;

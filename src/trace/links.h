@@ -6,7 +6,9 @@
 #include "base/context.h"
 #include "trace/trace.h"
 
-enum { GS_DEEPEST_RANGE = 255 };
+enum {
+    GS_DEEPEST_RANGE = 255
+};
 
 /* The names from an outermost range down to one inside it, within a process and domain. */
 struct gs_path {
@@ -43,8 +45,8 @@ void gs_path_text(const struct gs_trace *trace, const struct gs_links *links, in
                   struct gs_buffer *out);
 
 /* GS_NONE for a record that was set aside. */
-int64_t gs_link_get(const struct gs_trace *trace, const struct gs_links *links, struct gs_event event,
-                    enum gs_column column);
+int64_t gs_link_get(const struct gs_trace *trace, const struct gs_links *links,
+                    struct gs_event event, enum gs_column column);
 
 /* A part with one table, GS_SECTION_LAUNCHES: all linked GPU work in the order of its launching.
  * START, DURATION and CALL_LANE are the call's, LANE is the work's and LABEL holds its kind. */

@@ -1,15 +1,13 @@
 #include "trace/model.h"
 
-#include <strings.h>
-
 #include "base/text.h"
 
-#define COMMON                                                                               \
-    (GS_COLUMN(START) | GS_COLUMN(DURATION) | GS_COLUMN(LABEL) | GS_COLUMN(LANE) | GS_COLUMN(ROW) | \
-     GS_COLUMN(CORRELATION))
+#define COMMON                                                                     \
+    (GS_COLUMN(START) | GS_COLUMN(DURATION) | GS_COLUMN(LABEL) | GS_COLUMN(LANE) | \
+     GS_COLUMN(ROW) | GS_COLUMN(CORRELATION))
 #define NODE (COMMON | GS_COLUMN(GRAPH) | GS_COLUMN(GRAPH_NODE))
-#define LAUNCH_SHAPE                                                                         \
-    (GS_COLUMN(GRID_X) | GS_COLUMN(GRID_Y) | GS_COLUMN(GRID_Z) | GS_COLUMN(BLOCK_X) |        \
+#define LAUNCH_SHAPE                                                                             \
+    (GS_COLUMN(GRID_X) | GS_COLUMN(GRID_Y) | GS_COLUMN(GRID_Z) | GS_COLUMN(BLOCK_X) |            \
      GS_COLUMN(BLOCK_Y) | GS_COLUMN(BLOCK_Z) | GS_COLUMN(REGISTERS) | GS_COLUMN(STATIC_SHARED) | \
      GS_COLUMN(DYNAMIC_SHARED))
 
@@ -18,15 +16,18 @@ const struct gs_kind_info gs_kinds[GS_KIND_COUNT] = {
     [GS_MEMCPY] = { "memcpy", "memcpys,copy",
                     NODE | GS_COLUMN(BYTES) | GS_COLUMN(SOURCE_MEMORY) | GS_COLUMN(TARGET_MEMORY) },
     [GS_MEMSET] = { "memset", "memsets", NODE | GS_COLUMN(BYTES) | GS_COLUMN(VALUE) },
-    [GS_GRAPH] = { "graph", "graph_trace,cuda_graph", COMMON | GS_COLUMN(GRAPH) | GS_COLUMN(GRAPH_EXEC) },
+    [GS_GRAPH] = { "graph", "graph_trace,cuda_graph",
+                   COMMON | GS_COLUMN(GRAPH) | GS_COLUMN(GRAPH_EXEC) },
     [GS_SYNC] = { "sync", "synchronization", COMMON | GS_COLUMN(EVENT) | GS_COLUMN(EVENT_SYNC) },
-    [GS_GPU_EVENT] = { "cuda_event", "cuda-event", COMMON | GS_COLUMN(EVENT) | GS_COLUMN(EVENT_SYNC) },
+    [GS_GPU_EVENT] = { "cuda_event", "cuda-event",
+                       COMMON | GS_COLUMN(EVENT) | GS_COLUMN(EVENT_SYNC) },
     [GS_CALL] = { "runtime", "cuda_api,cuda", COMMON | GS_COLUMN(STACK) },
     [GS_OS_CALL] = { "osrt", "osrt_api", COMMON | GS_COLUMN(STACK) },
     [GS_RANGE] = { "nvtx", "range",
                    COMMON | GS_COLUMN(SEQUENCE) | GS_COLUMN(OPERATOR) | GS_COLUMN(DETAIL),
                    GS_LONGEST_FIRST },
-    [GS_GRAPH_NODE] = { "graph_node", "node,graph-node", NODE | GS_COLUMN(GRAPH_EXEC) | GS_COLUMN(ORIGINAL) },
+    [GS_GRAPH_NODE] = { "graph_node", "node,graph-node",
+                        NODE | GS_COLUMN(GRAPH_EXEC) | GS_COLUMN(ORIGINAL) },
     [GS_GRAPH_EVENT] = { "graph_event", "graph-event",
                          COMMON | GS_COLUMN(GRAPH) | GS_COLUMN(GRAPH_EXEC) | GS_COLUMN(ORIGINAL) },
     [GS_OVERHEAD] = { "overhead", "overheads", COMMON },
@@ -34,21 +35,12 @@ const struct gs_kind_info gs_kinds[GS_KIND_COUNT] = {
                         COMMON | GS_COLUMN(VALUE) | GS_COLUMN(STACK) | GS_COLUMN(CPU) },
 };
 
-static bool same_word(struct gs_slice a, struct gs_slice b)
-{
-    return a.size == b.size && strncasecmp(a.data, b.data, a.size) == 0;
-}
-
 enum gs_kind gs_kind_find(struct gs_slice word)
 {
-    for (enum gs_kind kind = 0; kind < GS_KIND_COUNT; kind++) {
-        struct gs_slice aliases = gs_slice_of(gs_kinds[kind].aliases);
-        struct gs_slice name = gs_slice_of(gs_kinds[kind].name);
+    enum gs_kind kind = 0;
 
-        do {
-            if (same_word(name, word))
-                return kind;
-        } while (gs_next_item(&aliases, ',', &name));
-    }
-    return GS_KIND_COUNT;
+    while (kind < GS_KIND_COUNT && !gs_is_one_of(word, gs_kinds[kind].name) &&
+           !gs_is_one_of(word, gs_kinds[kind].aliases))
+        kind++;
+    return kind;
 }

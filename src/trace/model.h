@@ -68,7 +68,7 @@ enum gs_label_flag {
 struct gs_label {
     int64_t kind; /* GS_NONE for a stack frame */
     int64_t flags;
-    int64_t code;                      /* the source's number for the sort of copy, sync, range... */
+    int64_t code; /* the source's number for the sort of copy, sync, range... */
     int64_t name, short_name, variant; /* strings; variant is a mangled name, or a frame's module */
 };
 
@@ -79,20 +79,6 @@ struct gs_place {
     int64_t thread, domain;
     int64_t device, context, stream;
 };
-
-/* A stretch of time from `start` to `end`; both GS_NONE if there is none. */
-struct gs_span {
-    int64_t start, end;
-};
-
-#define GS_NO_SPAN ((struct gs_span){ GS_NONE, GS_NONE })
-
-static inline struct gs_span gs_span_join(struct gs_span a, struct gs_span b)
-{
-    if (a.start == GS_NONE || b.start == GS_NONE)
-        return a.start == GS_NONE ? b : a;
-    return (struct gs_span){ gs_min(a.start, b.start), gs_max(a.end, b.end) };
-}
 
 struct gs_lane {
     struct gs_place place;

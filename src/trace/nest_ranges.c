@@ -3,7 +3,7 @@
 #include "trace/open_ranges.h"
 #include "trace/store/table_writer.h"
 
-#define RANGE_LINKS                                                               \
+#define RANGE_LINKS                                                                  \
     (GS_COLUMN(PARENT) | GS_COLUMN(DEPTH) | GS_COLUMN(PATH) | GS_COLUMN(ITERATION) | \
      GS_COLUMN(OCCURRENCE))
 
@@ -18,7 +18,8 @@ struct nester {
 };
 
 /* -1 when memory runs out. */
-static int64_t path_below(struct nester *nester, int64_t parent, int64_t name, const struct gs_place *place)
+static int64_t path_below(struct nester *nester, int64_t parent, int64_t name,
+                          const struct gs_place *place)
 {
     int64_t length = parent == GS_NONE ? 0 : nester->path_lengths.items[parent];
 
@@ -28,9 +29,11 @@ static int64_t path_below(struct nester *nester, int64_t parent, int64_t name, c
         length--;
     }
 
-    int64_t path = gs_tuple_add(&nester->paths, (int64_t[]){ parent, name, place->process, place->domain });
+    int64_t path =
+        gs_tuple_add(&nester->paths, (int64_t[]){ parent, name, place->process, place->domain });
 
-    if ((size_t)path == nester->path_lengths.count && !gs_vector_push(&nester->path_lengths, length + 1))
+    if ((size_t)path == nester->path_lengths.count &&
+        !gs_vector_push(&nester->path_lengths, length + 1))
         return -1;
     return path;
 }
@@ -47,7 +50,8 @@ static bool count_up(struct gs_tuple_map *counts, int64_t owner, int64_t name, i
 static bool nest_block(struct nester *nester, size_t block)
 {
     const struct gs_table *ranges = &nester->trace->events[GS_RANGE];
-    int64_t start[GS_BLOCK_ROWS], duration[GS_BLOCK_ROWS], label[GS_BLOCK_ROWS], lane[GS_BLOCK_ROWS];
+    int64_t start[GS_BLOCK_ROWS], duration[GS_BLOCK_ROWS], label[GS_BLOCK_ROWS],
+        lane[GS_BLOCK_ROWS];
     size_t rows = gs_table_block_rows(ranges, block);
 
     gs_table_read(ranges, block, GS_COL_START, start);
@@ -66,11 +70,14 @@ static bool nest_block(struct nester *nester, size_t block)
         nester->path[i] = nester->iteration[i] = nester->occurrence[i] = GS_NONE;
         if (what->flags & GS_LABEL_MARK)
             continue;
-        nester->path[i] = path_below(nester, open->count ? open->items[0].payload : GS_NONE, what->name, place);
+        nester->path[i] =
+            path_below(nester, open->count ? open->items[0].payload : GS_NONE, what->name, place);
 
-        struct gs_open_range range = { start[i] + duration[i], gs_position(block, i), nester->path[i] };
+        struct gs_open_range range = { start[i] + duration[i], gs_position(block, i),
+                                       nester->path[i] };
 
-        if (nester->path[i] < 0 || !count_up(&nester->iterations, lane[i], what->name, &nester->iteration[i]) ||
+        if (nester->path[i] < 0 ||
+            !count_up(&nester->iterations, lane[i], what->name, &nester->iteration[i]) ||
             !count_up(&nester->occurrences, place->process, what->name, &nester->occurrence[i]) ||
             (duration[i] > 0 && !gs_open_ranges_push(open, range)))
             return false;
@@ -107,7 +114,8 @@ int gs_nest_ranges(const struct gs_trace *trace, const struct gs_context *contex
     struct gs_table_writer *writer = gs_table_writer_new(part, context, RANGE_LINKS, GS_BY_BLOCK);
     gs_open_ranges *open = calloc(trace->lanes.count + 1, sizeof(*open));
     struct nester nester = {
-        trace, open,
+        trace,
+        open,
         .paths.width = sizeof(struct gs_path) / sizeof(int64_t),
         .iterations.keys.width = 2,
         .occurrences.keys.width = 2,

@@ -1,6 +1,7 @@
 #include "trace/range_walk.h"
 
-void gs_range_walk_begin(struct gs_range_walk *walk, const struct gs_trace *trace, int64_t from, int64_t to)
+void gs_range_walk_begin(struct gs_range_walk *walk, const struct gs_trace *trace, int64_t from,
+                         int64_t to)
 {
     walk->ranges = &trace->events[GS_RANGE];
     walk->from = from;

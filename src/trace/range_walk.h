@@ -8,11 +8,13 @@ struct gs_range_walk {
     const struct gs_table *ranges;
     int64_t from, to;
     size_t block, at, rows; /* the current range is row `at` of the arrays */
-    int64_t start[GS_BLOCK_ROWS], duration[GS_BLOCK_ROWS], label[GS_BLOCK_ROWS], lane[GS_BLOCK_ROWS];
+    int64_t start[GS_BLOCK_ROWS], duration[GS_BLOCK_ROWS], label[GS_BLOCK_ROWS],
+        lane[GS_BLOCK_ROWS];
 };
 
 /* Skips the blocks that have no range between `from` and `to`. */
-void gs_range_walk_begin(struct gs_range_walk *walk, const struct gs_trace *trace, int64_t from, int64_t to);
+void gs_range_walk_begin(struct gs_range_walk *walk, const struct gs_trace *trace, int64_t from,
+                         int64_t to);
 void gs_range_walk_load(struct gs_range_walk *walk, size_t block);
 
 /* Whether there is a current range, and it starts no later than `time`. */

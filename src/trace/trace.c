@@ -50,12 +50,13 @@ const char *gs_trace_string(const struct gs_trace *trace, int64_t string)
         return NULL;
 
     size_t before = string > 0;
-    const uint64_t *ends =
-        gs_part_bytes(trace->part, trace->string_ends.offset + ((size_t)string - before) * sizeof(*ends),
-                      (before + 1) * sizeof(*ends));
+    const uint64_t *ends = gs_part_bytes(
+        trace->part, trace->string_ends.offset + ((size_t)string - before) * sizeof(*ends),
+        (before + 1) * sizeof(*ends));
     uint64_t start = ends && before ? ends[0] : 0;
     const char *text =
-        ends ? gs_part_bytes(trace->part, trace->string_bytes.offset + start, ends[before] - start) : NULL;
+        ends ? gs_part_bytes(trace->part, trace->string_bytes.offset + start, ends[before] - start)
+             : NULL;
 
     return text ? text : "";
 }
@@ -64,9 +65,10 @@ const struct gs_label *gs_trace_label(const struct gs_trace *trace, int64_t labe
 {
     static const struct gs_label damaged = { GS_KERNEL, 0, GS_NONE, GS_NONE, GS_NONE, GS_NONE };
     const struct gs_label *found =
-        label < 0 ? NULL
-                  : gs_part_bytes(trace->part, trace->labels.offset + (size_t)label * sizeof(*found),
-                                  sizeof(*found));
+        label < 0
+            ? NULL
+            : gs_part_bytes(trace->part, trace->labels.offset + (size_t)label * sizeof(*found),
+                            sizeof(*found));
 
     return found ? found : &damaged;
 }

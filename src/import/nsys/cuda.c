@@ -1,5 +1,4 @@
 /* API calls, GPU work and the other CUDA tables. */
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -7,21 +6,24 @@
 #include "import/nsys/events.h"
 
 /* A row of this class repeats a call in order to carry its stack. */
-enum { CLASS_BACKTRACE = 67 };
+enum {
+    CLASS_BACKTRACE = 67
+};
 
 static struct gs_label fixed_label(struct nsys_worker *worker, const char *name, int64_t code)
 {
-    struct gs_label label =
-        gs_label_named(worker->table->kind, gs_builder_string(worker->reader->builder, gs_slice_of(name)));
+    struct gs_label label = gs_label_named(
+        worker->table->kind, gs_builder_string(worker->reader->builder, gs_slice_of(name)));
 
     label.code = code;
     return label;
 }
 
-static struct gs_label listed_label(struct nsys_worker *worker, const char *const *names, size_t count,
-                                    int64_t code, const char *other)
+static struct gs_label listed_label(struct nsys_worker *worker, const char *const *names,
+                                    size_t count, int64_t code, const char *other)
 {
-    return fixed_label(worker, code >= 0 && (size_t)code < count && names[code] ? names[code] : other, code);
+    return fixed_label(
+        worker, code >= 0 && (size_t)code < count && names[code] ? names[code] : other, code);
 }
 
 static struct gs_label numbered_label(struct nsys_worker *worker, const char *prefix, int64_t id)
@@ -35,24 +37,13 @@ static struct gs_label numbered_label(struct nsys_worker *worker, const char *pr
     return fixed_label(worker, name, GS_NONE);
 }
 
-/* "cudaMalloc_v3020" is cudaMalloc, but "cuMemAlloc_v2" is a name of its own. */
-static struct gs_slice without_version(struct gs_slice name)
-{
-    size_t end = name.size;
-
-    while (end > 0 && isdigit((unsigned char)name.data[end - 1]))
-        end--;
-    if (name.size - end >= 4 && end > 2 && memcmp(name.data + end - 2, "_v", 2) == 0)
-        name.size = end - 2;
-    return name;
-}
-
 static struct gs_label call_label(struct nsys_worker *worker, const int64_t *ids)
 {
     struct gs_label label = gs_label_named(GS_CALL, nsys_name(worker, ids[0], "<unknown runtime>"));
     struct gs_slice name = nsys_text(worker->reader, ids[0]);
 
-    label.short_name = gs_builder_string(worker->reader->builder, without_version(name));
+    /* "cudaMalloc_v3020" is cudaMalloc, but "cuMemAlloc_v2" is a name of its own. */
+    label.short_name = gs_builder_string(worker->reader->builder, gs_without_version(name, 4));
     if (name.data && strstr(name.data, "GraphLaunch"))
         label.flags |= GS_LABEL_GRAPH_LAUNCH;
     return label;
@@ -151,7 +142,9 @@ static struct gs_label overhead_label(struct nsys_worker *worker, const int64_t 
 }
 
 static const struct nsys_table calls = {
-    NSYS_CUPTI "RUNTIME", GS_CALL, GS_HAS_RUNTIME,
+    NSYS_CUPTI "RUNTIME",
+    GS_CALL,
+    GS_HAS_RUNTIME,
     .label_columns = { "nameId" },
     .copied = { { "callchainId", GS_COL_STACK }, { "eventClass", GS_COL_EXCLUSION } },
     .adjust = exclude_repeats,
@@ -160,43 +153,65 @@ static const struct nsys_table calls = {
 
 static const struct nsys_table tables[] = {
     {
-        NSYS_CUPTI "KERNEL", GS_KERNEL, GS_HAS_KERNELS,
+        NSYS_CUPTI "KERNEL",
+        GS_KERNEL,
+        GS_HAS_KERNELS,
         .label_columns = { "demangledName", "shortName", "mangledName" },
-        .copied = { { "graphId", GS_COL_GRAPH }, { "graphNodeId", GS_COL_GRAPH_NODE },
-                    { "gridX", GS_COL_GRID_X }, { "gridY", GS_COL_GRID_Y }, { "gridZ", GS_COL_GRID_Z },
-                    { "blockX", GS_COL_BLOCK_X }, { "blockY", GS_COL_BLOCK_Y }, { "blockZ", GS_COL_BLOCK_Z },
+        .copied = { { "graphId", GS_COL_GRAPH },
+                    { "graphNodeId", GS_COL_GRAPH_NODE },
+                    { "gridX", GS_COL_GRID_X },
+                    { "gridY", GS_COL_GRID_Y },
+                    { "gridZ", GS_COL_GRID_Z },
+                    { "blockX", GS_COL_BLOCK_X },
+                    { "blockY", GS_COL_BLOCK_Y },
+                    { "blockZ", GS_COL_BLOCK_Z },
                     { "registersPerThread", GS_COL_REGISTERS },
                     { "staticSharedMemory", GS_COL_STATIC_SHARED },
                     { "dynamicSharedMemory", GS_COL_DYNAMIC_SHARED } },
         .label = kernel_label,
     },
     {
-        NSYS_CUPTI "MEMCPY", GS_MEMCPY, GS_HAS_MEMCPY,
+        NSYS_CUPTI "MEMCPY",
+        GS_MEMCPY,
+        GS_HAS_MEMCPY,
         .label_columns = { "copyKind" },
-        .copied = { { "graphId", GS_COL_GRAPH }, { "graphNodeId", GS_COL_GRAPH_NODE }, { "bytes", GS_COL_BYTES },
-                    { "srcKind", GS_COL_SOURCE_MEMORY }, { "dstKind", GS_COL_TARGET_MEMORY } },
+        .copied = { { "graphId", GS_COL_GRAPH },
+                    { "graphNodeId", GS_COL_GRAPH_NODE },
+                    { "bytes", GS_COL_BYTES },
+                    { "srcKind", GS_COL_SOURCE_MEMORY },
+                    { "dstKind", GS_COL_TARGET_MEMORY } },
         .label = memcpy_label,
     },
     {
-        NSYS_CUPTI "MEMSET", GS_MEMSET, GS_HAS_MEMSET,
+        NSYS_CUPTI "MEMSET",
+        GS_MEMSET,
+        GS_HAS_MEMSET,
         .label_columns = { "memKind" },
-        .copied = { { "graphId", GS_COL_GRAPH }, { "graphNodeId", GS_COL_GRAPH_NODE }, { "bytes", GS_COL_BYTES },
+        .copied = { { "graphId", GS_COL_GRAPH },
+                    { "graphNodeId", GS_COL_GRAPH_NODE },
+                    { "bytes", GS_COL_BYTES },
                     { "value", GS_COL_VALUE } },
         .label = memset_label,
     },
     {
-        NSYS_CUPTI "GRAPH_TRACE", GS_GRAPH, GS_HAS_GRAPH_TRACE,
+        NSYS_CUPTI "GRAPH_TRACE",
+        GS_GRAPH,
+        GS_HAS_GRAPH_TRACE,
         .label_columns = { "graphId" },
         .copied = { { "graphId", GS_COL_GRAPH }, { "graphExecId", GS_COL_GRAPH_EXEC } },
         .label = graph_label,
     },
     {
-        NSYS_CUPTI "OVERHEAD", GS_OVERHEAD, GS_HAS_OVERHEAD,
+        NSYS_CUPTI "OVERHEAD",
+        GS_OVERHEAD,
+        GS_HAS_OVERHEAD,
         .label_columns = { "overheadType" },
         .label = overhead_label,
     },
     {
-        "OSRT_API", GS_OS_CALL, GS_HAS_OSRT,
+        "OSRT_API",
+        GS_OS_CALL,
+        GS_HAS_OSRT,
         .label_columns = { "nameId" },
         .copied = { { "callchainId", GS_COL_STACK } },
         .label = os_call_label,
@@ -204,25 +219,34 @@ static const struct nsys_table tables[] = {
 };
 
 static const struct nsys_table gpu_events = {
-        NSYS_CUPTI "CUDA_EVENT", GS_GPU_EVENT, GS_HAS_CUDA_EVENT_ACTIVITY,
-        .time_column = "timestamp",
-        .label_columns = { "eventId" },
-        .copied = { { "eventId", GS_COL_EVENT }, { "eventSyncId", GS_COL_EVENT_SYNC } },
-        .label = gpu_event_label,
-    };
+    NSYS_CUPTI "CUDA_EVENT",
+    GS_GPU_EVENT,
+    GS_HAS_CUDA_EVENT_ACTIVITY,
+    .time_column = "timestamp",
+    .label_columns = { "eventId" },
+    .copied = { { "eventId", GS_COL_EVENT }, { "eventSyncId", GS_COL_EVENT_SYNC } },
+    .label = gpu_event_label,
+};
 
 static const struct nsys_table graph_nodes = {
-    "CUDA_GRAPH_NODE_EVENTS", GS_GRAPH_NODE, GS_HAS_GRAPH_NODES,
+    "CUDA_GRAPH_NODE_EVENTS",
+    GS_GRAPH_NODE,
+    GS_HAS_GRAPH_NODES,
     .label_columns = { "graphNodeId" },
-    .copied = { { "graphId", GS_COL_GRAPH }, { "graphNodeId", GS_COL_GRAPH_NODE },
-                { "graphExecId", GS_COL_GRAPH_EXEC }, { "originalGraphNodeId", GS_COL_ORIGINAL } },
+    .copied = { { "graphId", GS_COL_GRAPH },
+                { "graphNodeId", GS_COL_GRAPH_NODE },
+                { "graphExecId", GS_COL_GRAPH_EXEC },
+                { "originalGraphNodeId", GS_COL_ORIGINAL } },
     .label = graph_node_label,
 };
 
 static const struct nsys_table graph_events = {
-    "CUDA_GRAPH_EVENTS", GS_GRAPH_EVENT, GS_HAS_GRAPH_EVENTS,
+    "CUDA_GRAPH_EVENTS",
+    GS_GRAPH_EVENT,
+    GS_HAS_GRAPH_EVENTS,
     .label_columns = { "eventClass" },
-    .copied = { { "graphId", GS_COL_GRAPH }, { "graphExecId", GS_COL_GRAPH_EXEC },
+    .copied = { { "graphId", GS_COL_GRAPH },
+                { "graphExecId", GS_COL_GRAPH_EXEC },
                 { "originalGraphId", GS_COL_ORIGINAL } },
     .label = graph_event_label,
 };
@@ -244,11 +268,14 @@ static int read_graph_tables(struct nsys_reader *reader, struct gs_error *err)
 
 int nsys_read_cuda(struct nsys_reader *reader, struct gs_error *err)
 {
-    /* Calls come first: they tell the process of GPU rows that name none, and the names of syncs. */
-    if (nsys_read_table(reader, &calls, err) || gs_builder_close(reader->builder, GS_CALL, &reader->calls, err))
+    /* Calls come first: they tell the process of GPU rows that name none, and the names of syncs.
+     */
+    if (nsys_read_table(reader, &calls, err) ||
+        gs_builder_close(reader->builder, GS_CALL, &reader->calls, err))
         return -1;
     for (size_t i = 0; i < GS_COUNT(tables); i++) {
-        if (nsys_read_table(reader, &tables[i], err) || gs_builder_close(reader->builder, tables[i].kind, NULL, err))
+        if (nsys_read_table(reader, &tables[i], err) ||
+            gs_builder_close(reader->builder, tables[i].kind, NULL, err))
             return -1;
     }
     gs_builder_facts(reader->builder)->has_mangled_names =

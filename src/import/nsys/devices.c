@@ -26,11 +26,14 @@ static bool keep_gpu(void *user, const struct gs_batch *batch, size_t row)
         .runs_cuda = !finder->has_sm_counts || batch->columns[3].integers[row] > 0,
     };
 
-    gpu.index = gs_builder_add_gpu(builder, (struct gs_gpu){ vm == GS_NONE ? 0 : (int64_t)((uint64_t)vm >> 48), gpu.id, gpu.name });
+    gpu.index = gs_builder_add_gpu(
+        builder,
+        (struct gs_gpu){ vm == GS_NONE ? 0 : (int64_t)((uint64_t)vm >> 48), gpu.id, gpu.name });
     return gs_vector_push(&finder->gpus, gpu);
 }
 
-static void map_device(struct finder *finder, int64_t pid, int64_t ordinal, int64_t id, int64_t bus, int64_t name)
+static void map_device(struct finder *finder, int64_t pid, int64_t ordinal, int64_t id, int64_t bus,
+                       int64_t name)
 {
     struct nsys_reader *reader = finder->reader;
     const struct listed_gpu *match = NULL;
@@ -39,7 +42,8 @@ static void map_device(struct finder *finder, int64_t pid, int64_t ordinal, int6
     if (pid == GS_NONE || ordinal == GS_NONE)
         return;
     for (size_t i = 0; i < finder->gpus.count; i++) {
-        if (id != GS_NONE ? finder->gpus.items[i].id == id : bus != GS_NONE && finder->gpus.items[i].bus == bus) {
+        if (id != GS_NONE ? finder->gpus.items[i].id == id
+                          : bus != GS_NONE && finder->gpus.items[i].bus == bus) {
             match = &finder->gpus.items[i];
             matches++;
         }
@@ -50,7 +54,8 @@ static void map_device(struct finder *finder, int64_t pid, int64_t ordinal, int6
     finder->mapped |= matches == 1;
     /* The tables list every GPU that a process could see; only the ones it used are its devices. */
     if (gs_tuple_find(&reader->used_devices, (int64_t[]){ process, ordinal }) >= 0)
-        gs_builder_add_device(reader->builder, process, ordinal, matches == 1 ? match->index : GS_NONE,
+        gs_builder_add_device(reader->builder, process, ordinal,
+                              matches == 1 ? match->index : GS_NONE,
                               matches == 1 ? match->name : name);
 }
 
@@ -91,14 +96,16 @@ static void map_by_elimination(const struct finder *finder)
             gpu = GS_NONE;
     }
     for (size_t i = 0; i < devices->count; i++)
-        gs_builder_add_device(finder->reader->builder, gs_tuple_at(devices, i)[0], gs_tuple_at(devices, i)[1], gpu, name);
+        gs_builder_add_device(finder->reader->builder, gs_tuple_at(devices, i)[0],
+                              gs_tuple_at(devices, i)[1], gpu, name);
 }
 
 static bool add_idle_devices(struct nsys_reader *reader)
 {
     for (size_t i = 0; i < reader->contexts.count; i++) {
         const struct nsys_context *context = &reader->contexts.items[i];
-        int64_t device[] = { nsys_process_of_pid(reader, context->host, context->pid), context->device };
+        int64_t device[] = { nsys_process_of_pid(reader, context->host, context->pid),
+                             context->device };
 
         gs_builder_add_device(reader->builder, device[0], device[1], GS_NONE, GS_NONE);
         if (gs_tuple_add(&reader->used_devices, device) < 0)
@@ -110,18 +117,25 @@ static bool add_idle_devices(struct nsys_reader *reader)
 int nsys_read_devices(struct nsys_reader *reader, struct gs_error *err)
 {
     static const struct gs_scan_column gpu[] = {
-        { "id" }, { "name", GS_VALUE_TEXT }, { "busLocation", GS_VALUE_TEXT }, { "smCount" }, { "vmId" },
+        { "id" },   { "name", GS_VALUE_TEXT }, { "busLocation", GS_VALUE_TEXT }, { "smCount" },
+        { "vmId" },
     };
     static const struct gs_scan_column by_id[] = { { "pid" }, { "cudaId" }, { "gpuId" } };
     static const struct gs_scan_column by_bus[] = {
-        { "pid" }, { "deviceId" }, { "pciBusId", GS_VALUE_TEXT }, { "name", GS_VALUE_TEXT },
+        { "pid" },
+        { "deviceId" },
+        { "pciBusId", GS_VALUE_TEXT },
+        { "name", GS_VALUE_TEXT },
     };
-    struct finder finder = { reader, .has_sm_counts = gs_database_has_column(reader->db, "TARGET_INFO_GPU", "smCount") };
+    struct finder finder = { reader, .has_sm_counts = gs_database_has_column(
+                                         reader->db, "TARGET_INFO_GPU", "smCount") };
     int rc = add_idle_devices(reader) ? 0 : gs_fail_memory(err);
 
     if (rc || nsys_visit(reader, "TARGET_INFO_GPU", gpu, GS_COUNT(gpu), keep_gpu, &finder, err) ||
-        nsys_visit(reader, "TARGET_INFO_CUDA_DEVICE", by_id, GS_COUNT(by_id), map_by_id, &finder, err) ||
-        nsys_visit(reader, "TARGET_INFO_CUDA_GPU", by_bus, GS_COUNT(by_bus), map_by_bus, &finder, err))
+        nsys_visit(reader, "TARGET_INFO_CUDA_DEVICE", by_id, GS_COUNT(by_id), map_by_id, &finder,
+                   err) ||
+        nsys_visit(reader, "TARGET_INFO_CUDA_GPU", by_bus, GS_COUNT(by_bus), map_by_bus, &finder,
+                   err))
         rc = -1;
     else if (!finder.mapped)
         map_by_elimination(&finder);

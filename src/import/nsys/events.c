@@ -4,7 +4,9 @@
 
 #include "base/text.h"
 
-enum { LANE_IDS = 4 };
+enum {
+    LANE_IDS = 4
+};
 
 /* Where each role's column is in a batch. */
 struct job {
@@ -18,7 +20,11 @@ struct job {
 };
 
 /* A remembered GPU lane carries these in its low bits. */
-enum { LANE_CORRECTED = 1, LANE_OWNERLESS = 2, LANE_FLAG_BITS = 2 };
+enum {
+    LANE_CORRECTED = 1,
+    LANE_OWNERLESS = 2,
+    LANE_FLAG_BITS = 2
+};
 
 int64_t nsys_name(struct nsys_worker *worker, int64_t id, const char *fallback)
 {
@@ -49,13 +55,15 @@ static int64_t resolve_host_lane(void *user, const int64_t *ids)
 {
     const struct nsys_worker *worker = user;
 
-    return nsys_host_lane(worker->reader, ids[0], worker->table->kind == GS_RANGE ? gs_or(ids[1], 0) : GS_NONE);
+    return nsys_host_lane(worker->reader, ids[0],
+                          worker->table->kind == GS_RANGE ? gs_or(ids[1], 0) : GS_NONE);
 }
 
 /* Some exports say device 0 for the syncs of every GPU; the context tells the real one. */
 static bool correct_device(const struct nsys_reader *reader, struct gs_place *place)
 {
-    int64_t device = gs_tuple_map_get(&reader->work_devices, (int64_t[]){ place->process, place->context });
+    int64_t device =
+        gs_tuple_map_get(&reader->work_devices, (int64_t[]){ place->process, place->context });
 
     if (place->device != 0 || device == GS_NONE || device == 0 ||
         gs_tuple_find(&reader->used_devices, (int64_t[]){ place->process, 0 }) >= 0)
@@ -87,10 +95,11 @@ static int adopt_row(struct nsys_worker *worker, size_t i, struct gs_error *err)
     struct gs_place place = gs_builder_get_place(builder, worker->lane[i]);
     int64_t process;
 
-    if (nsys_guess_process(worker->reader, &place, columns[GS_COL_CORRELATION][i], columns[GS_COL_START][i],
-                           &process, err))
+    if (nsys_guess_process(worker->reader, &place, columns[GS_COL_CORRELATION][i],
+                           columns[GS_COL_START][i], &process, err))
         return -1;
-    gs_tally_add(worker->tally, process == GS_NONE ? GS_NOTE_PROCESS_UNKNOWN : GS_NOTE_PROCESS_GUESSED,
+    gs_tally_add(worker->tally,
+                 process == GS_NONE ? GS_NOTE_PROCESS_UNKNOWN : GS_NOTE_PROCESS_GUESSED,
                  worker->table->kind, columns[GS_COL_ROW][i], 1);
     place.process = gs_or(process, place.process);
     worker->lane[i] = gs_builder_lane(builder, place);
@@ -110,27 +119,31 @@ static int find_lanes(struct nsys_worker *worker, const int64_t *const *ids, str
 
         worker->lane[i] >>= LANE_FLAG_BITS;
         if (GS_UNLIKELY(flagged & LANE_CORRECTED))
-            gs_tally_add(worker->tally, GS_NOTE_SYNC_DEVICE_CORRECTED, kind, worker->rows.columns[GS_COL_ROW][i], 1);
+            gs_tally_add(worker->tally, GS_NOTE_SYNC_DEVICE_CORRECTED, kind,
+                         worker->rows.columns[GS_COL_ROW][i], 1);
         if (GS_UNLIKELY(flagged & LANE_OWNERLESS) && adopt_row(worker, i, err))
             return -1;
     }
     return 0;
 }
 
-static int read_batch(void *user, size_t worker_index, const struct gs_batch *batch, struct gs_error *err)
+static int read_batch(void *user, size_t worker_index, const struct gs_batch *batch,
+                      struct gs_error *err)
 {
     const struct job *job = user;
     const struct nsys_table *table = job->table;
     struct nsys_worker *worker = &job->workers[worker_index];
     const int64_t *lane_ids[LANE_IDS];
 
-    worker->rows = (struct gs_rows){ batch->count, {
-                                                       [GS_COL_START] = batch->columns[job->start].integers,
-                                                       [GS_COL_LABEL] = worker->label,
-                                                       [GS_COL_LANE] = worker->lane,
-                                                       [GS_COL_ROW] = batch->row_numbers,
-                                                       [GS_COL_CORRELATION] = batch->columns[job->correlation].integers,
-                                                   } };
+    worker->rows =
+        (struct gs_rows){ batch->count,
+                          {
+                              [GS_COL_START] = batch->columns[job->start].integers,
+                              [GS_COL_LABEL] = worker->label,
+                              [GS_COL_LANE] = worker->lane,
+                              [GS_COL_ROW] = batch->row_numbers,
+                              [GS_COL_CORRELATION] = batch->columns[job->correlation].integers,
+                          } };
     worker->ends = batch->columns[job->end].integers;
     worker->texts = table->text_column ? batch->columns[job->text].texts : NULL;
     for (size_t i = 0; i < job->lane_id_count; i++)
@@ -138,15 +151,18 @@ static int read_batch(void *user, size_t worker_index, const struct gs_batch *ba
     for (size_t i = 0; i < job->label_id_count; i++)
         worker->label_ids[i] = batch->columns[job->first_label_id + i].integers;
     for (size_t i = job->first_copied; i < job->column_count; i++)
-        worker->rows.columns[table->copied[i - job->first_copied].column] = batch->columns[i].integers;
+        worker->rows.columns[table->copied[i - job->first_copied].column] =
+            batch->columns[i].integers;
 
     if (find_lanes(worker, lane_ids, err))
         return -1;
     if (table->adjust)
         table->adjust(worker);
-    if (!gs_memo_translate(&worker->labels, worker->label_ids, batch->count, resolve_label, worker, worker->label))
+    if (!gs_memo_translate(&worker->labels, worker->label_ids, batch->count, resolve_label, worker,
+                           worker->label))
         return gs_fail_memory(err);
-    return gs_builder_add(job->reader->builder, worker_index, table->kind, &worker->rows, worker->ends, err);
+    return gs_builder_add(job->reader->builder, worker_index, table->kind, &worker->rows,
+                          worker->ends, err);
 }
 
 static int end_piece(void *user, size_t worker, struct gs_error *err)
@@ -171,7 +187,8 @@ static size_t want_all(struct job *job, const char *const *names, size_t most)
 
 static void plan_columns(struct job *job)
 {
-    static const char *const gpu_ids[LANE_IDS] = { "globalPid", "deviceId", "contextId", "streamId" };
+    static const char *const gpu_ids[LANE_IDS] = { "globalPid", "deviceId", "contextId",
+                                                   "streamId" };
     static const char *const host_ids[] = { "globalTid", "domainId" };
     const struct nsys_table *table = job->table;
 
@@ -191,7 +208,8 @@ static void plan_columns(struct job *job)
         want(job, table->copied[i].name, GS_VALUE_INTEGER);
 }
 
-int nsys_read_table(struct nsys_reader *reader, const struct nsys_table *table, struct gs_error *err)
+int nsys_read_table(struct nsys_reader *reader, const struct nsys_table *table,
+                    struct gs_error *err)
 {
     if (!gs_database_has_table(reader->db, table->name))
         return 0;
@@ -216,7 +234,8 @@ int nsys_read_table(struct nsys_reader *reader, const struct nsys_table *table, 
     gs_builder_facts(reader->builder)->capabilities |= INT64_C(1) << table->capability;
     gs_builder_name_table(reader->builder, table->kind, table->name);
 
-    struct gs_scan scan = { table->name, job.columns, job.column_count, stage, read_batch, end_piece, &job };
+    struct gs_scan scan = { table->name, job.columns, job.column_count, stage, read_batch,
+                            end_piece,   &job };
     int rc = nsys_scan(reader, &scan, table->kind, err);
 
     for (size_t i = 0; i < reader->context->threads; i++) {

@@ -4,7 +4,11 @@
 
 #include "import/nsys/reader.h"
 
-enum { NSYS_LABEL_IDS = 3, NSYS_COPIED_COLUMNS = 12, NSYS_SPARE_COLUMNS = 6 };
+enum {
+    NSYS_LABEL_IDS = 3,
+    NSYS_COPIED_COLUMNS = 12,
+    NSYS_SPARE_COLUMNS = 6
+};
 
 /* One worker's state, and the batch it is translating. */
 struct nsys_worker {
@@ -39,7 +43,8 @@ struct nsys_table {
     struct gs_label (*label)(struct nsys_worker *worker, const int64_t *ids);
 };
 
-int nsys_read_table(struct nsys_reader *reader, const struct nsys_table *table, struct gs_error *err);
+int nsys_read_table(struct nsys_reader *reader, const struct nsys_table *table,
+                    struct gs_error *err);
 
 /* The string of a StringIds id, else `fallback`, which may be NULL. */
 int64_t nsys_name(struct nsys_worker *worker, int64_t id, const char *fallback);

@@ -6,9 +6,11 @@
 #include "base/text.h"
 #include "import/nsys/reader.h"
 
-static const struct gs_scan_column name_and_value[] = { { "name", GS_VALUE_TEXT }, { "value", GS_VALUE_TEXT } };
+static const struct gs_scan_column name_and_value[] = { { "name", GS_VALUE_TEXT },
+                                                        { "value", GS_VALUE_TEXT } };
 
-static const char *const rank_variables[] = { "RANK", "LOCAL_RANK", "SLURM_PROCID", "MPI_COMM_WORLD_RANK", "PMI_RANK" };
+static const char *const rank_variables[] = { "RANK", "LOCAL_RANK", "SLURM_PROCID",
+                                              "MPI_COMM_WORLD_RANK", "PMI_RANK" };
 
 static const struct {
     enum gs_capability capability;
@@ -19,7 +21,8 @@ static const struct {
     { GS_HAS_COMPOSITE_EVENTS, { "COMPOSITE_EVENTS" } },
     { GS_HAS_SCHED_EVENTS, { "SCHED_EVENTS" } },
     { GS_HAS_GPU_METRICS, { "GPU_METRICS", "TARGET_INFO_GPU_METRICS" } },
-    { GS_HAS_NIC_METRICS, { "NET_NIC_METRIC", "TARGET_INFO_NETWORK_METRICS", "NIC_ID_MAP", "TARGET_INFO_NIC_INFO" } },
+    { GS_HAS_NIC_METRICS,
+      { "NET_NIC_METRIC", "TARGET_INFO_NETWORK_METRICS", "NIC_ID_MAP", "TARGET_INFO_NIC_INFO" } },
     { GS_HAS_TARGET_INFO, { "TARGET_INFO_SYSTEM_ENV" } },
 };
 
@@ -31,7 +34,8 @@ static void find_capabilities(struct nsys_reader *reader)
 
         for (size_t t = 0; t < GS_COUNT(table_capabilities[i].tables) && tables[t]; t++)
             present &= gs_database_has_table(reader->db, tables[t]);
-        gs_builder_facts(reader->builder)->capabilities |= (int64_t)present << table_capabilities[i].capability;
+        gs_builder_facts(reader->builder)->capabilities |= (int64_t)present
+                                                           << table_capabilities[i].capability;
     }
 }
 
@@ -42,7 +46,8 @@ struct versions {
 
 static bool keep_version(void *user, const struct gs_batch *batch, size_t row)
 {
-    static const char *const parts[] = { "EXPORT_SCHEMA_VERSION_MAJOR", "EXPORT_SCHEMA_VERSION_MINOR",
+    static const char *const parts[] = { "EXPORT_SCHEMA_VERSION_MAJOR",
+                                         "EXPORT_SCHEMA_VERSION_MINOR",
                                          "EXPORT_SCHEMA_VERSION_MICRO" };
     struct versions *versions = user;
     struct gs_facts *facts = gs_builder_facts(versions->builder);
@@ -116,12 +121,15 @@ static void keep_rank(struct program *program, struct gs_slice setting)
 static bool keep_program(void *user, const struct gs_batch *batch, size_t row)
 {
     static const char prefix[] = "PROCESS_";
-    struct gs_slice field = batch->columns[0].texts[row], value = batch->columns[1].texts[row], owner;
+    struct gs_slice field = batch->columns[0].texts[row], value = batch->columns[1].texts[row],
+                    owner;
     size_t prefix_size = sizeof(prefix) - 1;
     int64_t index;
 
-    if (!gs_next_item(&field, ':', &owner) || owner.size < prefix_size || memcmp(owner.data, prefix, prefix_size) != 0 ||
-        !gs_parse_integer((struct gs_slice){ owner.data + prefix_size, owner.size - prefix_size }, &index))
+    if (!gs_next_item(&field, ':', &owner) || owner.size < prefix_size ||
+        memcmp(owner.data, prefix, prefix_size) != 0 ||
+        !gs_parse_integer((struct gs_slice){ owner.data + prefix_size, owner.size - prefix_size },
+                          &index))
         return true;
 
     struct program *program = program_at(user, index);
@@ -153,9 +161,11 @@ static void add_program(struct gs_builder *builder, const struct program *progra
         gs_buffer_printf(&label, "process_%lld", (long long)program->index);
     if (label.failed)
         gs_builder_fail_memory(builder);
-    gs_builder_add_program(builder, (struct gs_program){ program->index,
-                                                         gs_builder_string(builder, gs_slice_of(gs_buffer_text(&label))),
-                                                         gs_builder_string(builder, gs_slice_of(command)) });
+    gs_builder_add_program(
+        builder,
+        (struct gs_program){ program->index,
+                             gs_builder_string(builder, gs_slice_of(gs_buffer_text(&label))),
+                             gs_builder_string(builder, gs_slice_of(command)) });
     gs_buffer_free(&label);
 }
 
@@ -177,8 +187,8 @@ static bool keep_mpi_rank(void *user, const struct gs_batch *batch, size_t row)
     struct nsys_reader *reader = user;
     int64_t lane = nsys_host_lane(reader, batch->columns[0].integers[row], GS_NONE);
 
-    gs_builder_name_process(reader->builder, gs_builder_get_place(reader->builder, lane).process, GS_NONE,
-                            batch->columns[1].integers[row]);
+    gs_builder_name_process(reader->builder, gs_builder_get_place(reader->builder, lane).process,
+                            GS_NONE, batch->columns[1].integers[row]);
     return true;
 }
 
@@ -191,8 +201,10 @@ static int name_processes(struct nsys_reader *reader, struct gs_error *err)
         int64_t text = gs_tuple_map_get(&reader->name_of_global, &seen->values.items[i]);
 
         if (text != GS_NONE)
-            gs_builder_name_process(reader->builder, *gs_tuple_at(&seen->keys, i),
-                                    gs_builder_string(reader->builder, gs_string_at(&reader->texts, (size_t)text)), GS_NONE);
+            gs_builder_name_process(
+                reader->builder, *gs_tuple_at(&seen->keys, i),
+                gs_builder_string(reader->builder, gs_string_at(&reader->texts, (size_t)text)),
+                GS_NONE);
     }
     return nsys_visit(reader, "MPI_RANKS", columns, GS_COUNT(columns), keep_mpi_rank, reader, err);
 }
@@ -201,7 +213,10 @@ static int name_processes(struct nsys_reader *reader, struct gs_error *err)
 static bool note_loss(void *user, const struct gs_batch *batch, size_t row)
 {
     static const char *const signs[] = { "dropped", "were lost", "overflow", "incomplete" };
-    enum { WARNING = 2, ERROR = 3 };
+    enum {
+        WARNING = 2,
+        ERROR = 3
+    };
     int64_t severity = batch->columns[0].integers[row];
     struct gs_slice text = batch->columns[1].texts[row];
     bool lost = severity == ERROR;

@@ -4,7 +4,8 @@
 
 static bool recognises(const struct gs_source *source)
 {
-    static const char *const signs[] = { "StringIds", "META_DATA_EXPORT", "CUPTI_ACTIVITY_KIND_KERNEL", "NVTX_EVENTS" };
+    static const char *const signs[] = { "StringIds", "META_DATA_EXPORT",
+                                         "CUPTI_ACTIVITY_KIND_KERNEL", "NVTX_EVENTS" };
 
     for (size_t i = 0; source->database && i < GS_COUNT(signs); i++) {
         if (gs_database_has_table(source->database, signs[i]))
@@ -20,11 +21,14 @@ static int read_events(struct nsys_reader *reader, struct gs_error *err)
     return nsys_read_devices(reader, err);
 }
 
-static int import(struct gs_source *source, struct gs_builder *builder, const struct gs_context *context,
+static int import(struct gs_source *source, struct gs_builder *builder,
+                  const struct gs_context *context,
                   int (*read)(struct nsys_reader *, struct gs_error *), struct gs_error *err)
 {
     struct nsys_reader reader = {
-        source->database, builder, context,
+        source->database,
+        builder,
+        context,
         .text_of_id.keys.width = 1,
         .pid_of_global.keys.width = 1,
         .name_of_global.keys.width = 1,
@@ -36,7 +40,8 @@ static int import(struct gs_source *source, struct gs_builder *builder, const st
         .process_of_pid.keys.width = 1,
         .global_of_process.keys.width = 1,
     };
-    int rc = nsys_read_strings(&reader, err) || nsys_read_owners(&reader, err) ? -1 : read(&reader, err);
+    int rc =
+        nsys_read_strings(&reader, err) || nsys_read_owners(&reader, err) ? -1 : read(&reader, err);
 
     nsys_reader_free(&reader);
     return rc;

@@ -8,11 +8,16 @@ static const struct {
     int64_t usual_id;
     enum nsys_range_type type;
 } event_types[] = {
-    { "NvtxPushPopRange", 59, NSYS_PUSH_POP },   { "NvtxtPushPopRange", 70, NSYS_PUSH_POP },
-    { "NvtxStartEndRange", 60, NSYS_START_END }, { "NvtxtStartEndRange", 71, NSYS_START_END },
-    { "NvtxMark", 34, NSYS_MARK },               { "NvtxtMark", 65, NSYS_MARK },
-    { "NvtxDomainCreate", 75, NSYS_DOMAIN_NAME }, { "NvtxDomainDestroy", 76, NSYS_OTHER_NAME },
-    { "NvtxCategory", 33, NSYS_OTHER_NAME },     { "NvtxThread", 39, NSYS_OTHER_NAME },
+    { "NvtxPushPopRange", 59, NSYS_PUSH_POP },
+    { "NvtxtPushPopRange", 70, NSYS_PUSH_POP },
+    { "NvtxStartEndRange", 60, NSYS_START_END },
+    { "NvtxtStartEndRange", 71, NSYS_START_END },
+    { "NvtxMark", 34, NSYS_MARK },
+    { "NvtxtMark", 65, NSYS_MARK },
+    { "NvtxDomainCreate", 75, NSYS_DOMAIN_NAME },
+    { "NvtxDomainDestroy", 76, NSYS_OTHER_NAME },
+    { "NvtxCategory", 33, NSYS_OTHER_NAME },
+    { "NvtxThread", 39, NSYS_OTHER_NAME },
 };
 
 static bool learn_type(void *user, const struct gs_batch *batch, size_t row)
@@ -21,7 +26,8 @@ static bool learn_type(void *user, const struct gs_batch *batch, size_t row)
 
     for (size_t i = 0; i < GS_COUNT(event_types); i++) {
         if (gs_slice_is(batch->columns[1].texts[row], event_types[i].name))
-            return gs_tuple_map_at(&reader->range_types, &batch->columns[0].integers[row], event_types[i].type);
+            return gs_tuple_map_at(&reader->range_types, &batch->columns[0].integers[row],
+                                   event_types[i].type);
     }
     return true;
 }
@@ -30,7 +36,8 @@ static int read_types(struct nsys_reader *reader, struct gs_error *err)
 {
     static const struct gs_scan_column columns[] = { { "id" }, { "name", GS_VALUE_TEXT } };
 
-    if (nsys_visit(reader, "ENUM_NSYS_EVENT_TYPE", columns, GS_COUNT(columns), learn_type, reader, err))
+    if (nsys_visit(reader, "ENUM_NSYS_EVENT_TYPE", columns, GS_COUNT(columns), learn_type, reader,
+                   err))
         return -1;
     for (size_t i = 0; i < GS_COUNT(event_types); i++) {
         if (!gs_tuple_map_at(&reader->range_types, &event_types[i].usual_id, event_types[i].type))
@@ -44,7 +51,8 @@ static void name_domain(struct nsys_worker *worker, size_t i, struct gs_slice te
     struct gs_builder *builder = worker->reader->builder;
     struct gs_place place = gs_builder_get_place(builder, worker->lane[i]);
 
-    gs_builder_add_domain(builder, (struct gs_domain){ place.process, place.domain, gs_builder_string(builder, text) });
+    gs_builder_add_domain(builder, (struct gs_domain){ place.process, place.domain,
+                                                       gs_builder_string(builder, text) });
 }
 
 /* Leaves the label ids as: eventType, the name's string, the label's flags. */
@@ -55,8 +63,10 @@ static void read_texts(struct nsys_worker *worker)
     int64_t *operator_id = worker->spare[3], *detail = worker->spare[4], *ends = worker->spare[5];
 
     for (size_t i = 0; i < worker->rows.count; i++) {
-        struct gs_slice text = worker->texts[i].data ? worker->texts[i] : nsys_text(reader, worker->label_ids[1][i]);
-        struct gs_range_text parts = gs_split_range_text(text.data ? text : gs_slice_of("<unnamed nvtx range>"));
+        struct gs_slice text =
+            worker->texts[i].data ? worker->texts[i] : nsys_text(reader, worker->label_ids[1][i]);
+        struct gs_range_text parts =
+            gs_split_range_text(text.data ? text : gs_slice_of("<unnamed nvtx range>"));
         int64_t type = gs_tuple_map_get(&reader->range_types, &worker->label_ids[0][i]);
         bool is_instant = type == GS_NONE ? worker->ends[i] == GS_NONE : type >= NSYS_MARK;
 
@@ -64,7 +74,10 @@ static void read_texts(struct nsys_worker *worker)
         detail[i] = gs_memo_string(&worker->strings, reader->builder, parts.detail);
         sequence[i] = parts.sequence;
         operator_id[i] = parts.operator_id;
-        flags[i] = is_instant ? GS_LABEL_MARK : type == NSYS_PUSH_POP ? GS_LABEL_PUSH_POP : type == NSYS_START_END ? GS_LABEL_START_END : 0;
+        flags[i] = is_instant               ? GS_LABEL_MARK
+                   : type == NSYS_PUSH_POP  ? GS_LABEL_PUSH_POP
+                   : type == NSYS_START_END ? GS_LABEL_START_END
+                                            : 0;
         ends[i] = is_instant ? worker->rows.columns[GS_COL_START][i] : worker->ends[i];
         worker->exclusion[i] = type >= NSYS_DOMAIN_NAME ? GS_NOTE_NAMING_ROW : GS_NONE;
         if (type == NSYS_DOMAIN_NAME)
@@ -91,10 +104,9 @@ static struct gs_label range_label(struct nsys_worker *worker, const int64_t *id
 }
 
 static const struct nsys_table ranges = {
-    "NVTX_EVENTS", GS_RANGE, GS_HAS_NVTX,
-    .label_columns = { "eventType", "textId", "end" },
-    .text_column = "text",
-    .adjust = read_texts,
+    "NVTX_EVENTS",         GS_RANGE,
+    GS_HAS_NVTX,           .label_columns = { "eventType", "textId", "end" },
+    .text_column = "text", .adjust = read_texts,
     .label = range_label,
 };
 

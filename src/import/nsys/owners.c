@@ -2,7 +2,10 @@
  * the machine above. */
 #include "import/nsys/reader.h"
 
-enum { ID_BITS = 24, ID_MASK = (1 << ID_BITS) - 1 };
+enum {
+    ID_BITS = 24,
+    ID_MASK = (1 << ID_BITS) - 1
+};
 
 static bool keep_process(void *user, const struct gs_batch *batch, size_t row)
 {
@@ -26,20 +29,25 @@ static bool keep_context(void *user, const struct gs_batch *batch, size_t row)
         batch->columns[4].integers[row],
     };
 
-    return context.pid == GS_NONE || context.device == GS_NONE || gs_vector_push(&reader->contexts, context);
+    return context.pid == GS_NONE || context.device == GS_NONE ||
+           gs_vector_push(&reader->contexts, context);
 }
 
 int nsys_read_owners(struct nsys_reader *reader, struct gs_error *err)
 {
-    static const struct gs_scan_column process[] = { { "globalPid" }, { "pid" }, { "name", GS_VALUE_TEXT } };
+    static const struct gs_scan_column process[] = { { "globalPid" },
+                                                     { "pid" },
+                                                     { "name", GS_VALUE_TEXT } };
     static const struct gs_scan_column context[] = {
         { "hwId" }, { "vmId" }, { "processId" }, { "deviceId" }, { "contextId" },
     };
 
     if (nsys_visit(reader, "PROCESSES", process, GS_COUNT(process), keep_process, reader, err) ||
-        nsys_visit(reader, "TARGET_INFO_CUDA_CONTEXT_INFO", context, GS_COUNT(context), keep_context, reader, err))
+        nsys_visit(reader, "TARGET_INFO_CUDA_CONTEXT_INFO", context, GS_COUNT(context),
+                   keep_context, reader, err))
         return -1;
-    return nsys_visit(reader, "TARGET_INFO_CUDA_NULL_STREAM", context, GS_COUNT(context), keep_context, reader, err);
+    return nsys_visit(reader, "TARGET_INFO_CUDA_NULL_STREAM", context, GS_COUNT(context),
+                      keep_context, reader, err);
 }
 
 int64_t nsys_process(struct nsys_reader *reader, int64_t global_id)
@@ -49,7 +57,8 @@ int64_t nsys_process(struct nsys_reader *reader, int64_t global_id)
 
     int64_t pid = gs_or(gs_tuple_map_get(&reader->pid_of_global, &global_id),
                         (int64_t)((uint64_t)global_id >> ID_BITS & ID_MASK));
-    int64_t process = gs_builder_process(reader->builder, (int64_t)((uint64_t)global_id >> 2 * ID_BITS), pid);
+    int64_t process =
+        gs_builder_process(reader->builder, (int64_t)((uint64_t)global_id >> 2 * ID_BITS), pid);
 
     pthread_mutex_lock(&reader->lock);
     if (!gs_tuple_map_at(&reader->process_of_pid, &pid, process) ||
@@ -71,7 +80,8 @@ int64_t nsys_process_of_pid(struct nsys_reader *reader, int64_t host, int64_t pi
 int64_t nsys_host_lane(struct nsys_reader *reader, int64_t global_tid, int64_t domain)
 {
     bool known = global_tid != GS_NONE;
-    struct gs_place place = gs_place_in(nsys_process(reader, known ? global_tid & ~(int64_t)ID_MASK : GS_NONE));
+    struct gs_place place =
+        gs_place_in(nsys_process(reader, known ? global_tid & ~(int64_t)ID_MASK : GS_NONE));
 
     place.global_id = global_tid;
     place.thread = known ? global_tid & ID_MASK : GS_NONE;
@@ -102,8 +112,8 @@ static bool owns(const struct nsys_context *context, const struct gs_place *plac
 }
 
 /* Of the processes with such a context, the one whose call of this id ended nearest before. */
-static int64_t nearest_caller(struct nsys_reader *reader, const struct gs_place *place, int64_t correlation,
-                              int64_t start)
+static int64_t nearest_caller(struct nsys_reader *reader, const struct gs_place *place,
+                              int64_t correlation, int64_t start)
 {
     struct gs_call_finder finder = gs_call_finder_on(&reader->all_calls);
     uint64_t best_distance = UINT64_MAX;
@@ -116,13 +126,15 @@ static int64_t nearest_caller(struct nsys_reader *reader, const struct gs_place 
             continue;
 
         int64_t process = nsys_process_of_pid(reader, context->host, context->pid);
-        struct gs_event call = { reader->calls, GS_CALL, gs_find_call(&finder, process, correlation, start) };
+        struct gs_event call = { reader->calls, GS_CALL,
+                                 gs_find_call(&finder, process, correlation, start) };
 
         if (call.position == GS_NONE)
             continue;
 
         uint64_t end = (uint64_t)gs_event_end(call);
-        uint64_t distance = gs_event_end(call) <= start ? (uint64_t)start - end : end - (uint64_t)start + INT64_MAX;
+        uint64_t distance =
+            gs_event_end(call) <= start ? (uint64_t)start - end : end - (uint64_t)start + INT64_MAX;
 
         if (distance < best_distance) {
             best_distance = distance;
@@ -132,8 +144,8 @@ static int64_t nearest_caller(struct nsys_reader *reader, const struct gs_place 
     return best;
 }
 
-int nsys_guess_process(struct nsys_reader *reader, const struct gs_place *place, int64_t correlation,
-                       int64_t start, int64_t *process, struct gs_error *err)
+int nsys_guess_process(struct nsys_reader *reader, const struct gs_place *place,
+                       int64_t correlation, int64_t start, int64_t *process, struct gs_error *err)
 {
     const struct nsys_context *only = NULL;
     bool several = false;
@@ -154,7 +166,9 @@ int nsys_guess_process(struct nsys_reader *reader, const struct gs_place *place,
     pthread_mutex_lock(&reader->lock);
     if (several && !reader->all_calls.calls)
         rc = nsys_index_calls(reader, NULL, &reader->all_calls, err);
-    *process = !several && reader->process_of_pid.values.count == 1 ? reader->process_of_pid.values.items[0] : GS_NONE;
+    *process = !several && reader->process_of_pid.values.count == 1
+                   ? reader->process_of_pid.values.items[0]
+                   : GS_NONE;
     pthread_mutex_unlock(&reader->lock);
     if (several && !rc)
         *process = nearest_caller(reader, place, correlation, start);

@@ -4,11 +4,14 @@ static void note_losses(struct nsys_reader *reader, const struct gs_scan *scan, 
 {
     struct gs_tally *tally = gs_builder_tally(reader->builder, 0);
 
-    gs_tally_add(tally, GS_NOTE_DAMAGED_SOURCE, kind, GS_NONE, (int64_t)scan->losses.damaged_places);
-    gs_tally_add(tally, GS_NOTE_MISTYPED_VALUE, kind, GS_NONE, (int64_t)scan->losses.mistyped_values);
+    gs_tally_add(tally, GS_NOTE_DAMAGED_SOURCE, kind, GS_NONE,
+                 (int64_t)scan->losses.damaged_places);
+    gs_tally_add(tally, GS_NOTE_MISTYPED_VALUE, kind, GS_NONE,
+                 (int64_t)scan->losses.mistyped_values);
 }
 
-int nsys_scan(struct nsys_reader *reader, struct gs_scan *scan, enum gs_kind kind, struct gs_error *err)
+int nsys_scan(struct nsys_reader *reader, struct gs_scan *scan, enum gs_kind kind,
+              struct gs_error *err)
 {
     int rc = gs_database_scan(reader->db, reader->context, scan, err);
 
@@ -21,7 +24,8 @@ struct visitor {
     void *user;
 };
 
-static int visit_batch(void *user, size_t worker, const struct gs_batch *batch, struct gs_error *err)
+static int visit_batch(void *user, size_t worker, const struct gs_batch *batch,
+                       struct gs_error *err)
 {
     const struct visitor *visitor = user;
 
@@ -59,7 +63,8 @@ static bool keep_string(void *user, const struct gs_batch *batch, size_t row)
 
     int64_t number = gs_string_add(&reader->texts, text);
 
-    return number >= 0 && gs_tuple_map_at(&reader->text_of_id, &batch->columns[0].integers[row], number);
+    return number >= 0 &&
+           gs_tuple_map_at(&reader->text_of_id, &batch->columns[0].integers[row], number);
 }
 
 int nsys_read_strings(struct nsys_reader *reader, struct gs_error *err)
@@ -73,7 +78,8 @@ struct gs_slice nsys_text(const struct nsys_reader *reader, int64_t id)
 {
     int64_t number = id == GS_NONE ? GS_NONE : gs_tuple_map_get(&reader->text_of_id, &id);
 
-    return number == GS_NONE ? (struct gs_slice){ 0 } : gs_string_at(&reader->texts, (size_t)number);
+    return number == GS_NONE ? (struct gs_slice){ 0 }
+                             : gs_string_at(&reader->texts, (size_t)number);
 }
 
 void nsys_reader_free(struct nsys_reader *reader)

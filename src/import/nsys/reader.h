@@ -1,4 +1,5 @@
-/* The state of one import, shared by the files of this folder. Any table or column may be absent. */
+/* The state of one import, shared by the files of this folder. Any table or column may be absent.
+ */
 #ifndef GS_IMPORT_NSYS_READER_H
 #define GS_IMPORT_NSYS_READER_H
 
@@ -53,11 +54,13 @@ struct nsys_reader {
 /* reader.c */
 
 /* Calls `visit` for each row of a small table, in order, on this thread. */
-typedef bool nsys_visit_fn(void *user, const struct gs_batch *batch, size_t row); /* false: no memory */
+typedef bool nsys_visit_fn(void *user, const struct gs_batch *batch,
+                           size_t row); /* false: no memory */
 int nsys_visit(struct nsys_reader *reader, const char *table, const struct gs_scan_column *columns,
                size_t column_count, nsys_visit_fn *visit, void *user, struct gs_error *err);
 /* Runs a scan on all threads and notes what it could not read. */
-int nsys_scan(struct nsys_reader *reader, struct gs_scan *scan, enum gs_kind kind, struct gs_error *err);
+int nsys_scan(struct nsys_reader *reader, struct gs_scan *scan, enum gs_kind kind,
+              struct gs_error *err);
 int nsys_read_strings(struct nsys_reader *reader, struct gs_error *err);
 /* A text of StringIds; missing if there is none. */
 struct gs_slice nsys_text(const struct nsys_reader *reader, int64_t id);
@@ -72,8 +75,8 @@ int64_t nsys_process(struct nsys_reader *reader, int64_t global_id);
 int64_t nsys_process_of_pid(struct nsys_reader *reader, int64_t host, int64_t pid);
 int64_t nsys_host_lane(struct nsys_reader *reader, int64_t global_tid, int64_t domain);
 /* The owner of a GPU row that names none, or GS_NONE. Only this one may take long. */
-int nsys_guess_process(struct nsys_reader *reader, const struct gs_place *place, int64_t correlation,
-                       int64_t start, int64_t *process, struct gs_error *err);
+int nsys_guess_process(struct nsys_reader *reader, const struct gs_place *place,
+                       int64_t correlation, int64_t start, int64_t *process, struct gs_error *err);
 int nsys_index_calls(struct nsys_reader *reader, const struct gs_id_filter *filter,
                      struct gs_call_index *index, struct gs_error *err);
 

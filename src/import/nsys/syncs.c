@@ -3,7 +3,12 @@
 #include "import/nsys/events.h"
 
 /* The numbering of the newest exports. */
-enum { SYNC_EVENT = 1, SYNC_STREAM_WAITS = 2, SYNC_STREAM = 3, SYNC_DEVICE = 4 };
+enum {
+    SYNC_EVENT = 1,
+    SYNC_STREAM_WAITS = 2,
+    SYNC_STREAM = 3,
+    SYNC_DEVICE = 4
+};
 
 /* Which ids a row has tells its sort in every version. */
 static int64_t guess_sort(int64_t sync_type, int64_t stream, int64_t event)
@@ -33,7 +38,8 @@ static void find_calls(struct nsys_worker *worker)
         call_label[i] = call == GS_NONE ? GS_NONE : gs_cursor_get(&call_labels, call);
         sort[i] = guess_sort(worker->label_ids[0][i], place.stream, columns[GS_COL_EVENT][i]);
         if (call == GS_NONE)
-            gs_tally_add(worker->tally, GS_NOTE_SYNC_NAME_GUESSED, GS_SYNC, columns[GS_COL_ROW][i], 1);
+            gs_tally_add(worker->tally, GS_NOTE_SYNC_NAME_GUESSED, GS_SYNC, columns[GS_COL_ROW][i],
+                         1);
     }
     worker->label_ids[1] = call_label;
     worker->label_ids[2] = sort;
@@ -60,12 +66,13 @@ static struct gs_label sync_label(struct nsys_worker *worker, const int64_t *ids
         [SYNC_DEVICE] = "cudaDeviceSynchronize",
     };
     struct gs_builder *builder = worker->reader->builder;
-    struct gs_label label =
-        gs_label_named(GS_SYNC, ids[1] == GS_NONE ? GS_NONE : gs_builder_get_label(builder, ids[1]).short_name);
+    struct gs_label label = gs_label_named(
+        GS_SYNC, ids[1] == GS_NONE ? GS_NONE : gs_builder_get_label(builder, ids[1]).short_name);
     struct gs_buffer name = { 0 };
 
     if (label.name == GS_NONE)
-        label.name = gs_builder_string(builder, gs_slice_of(guesses[(uint64_t)ids[2] < GS_COUNT(guesses) ? ids[2] : 0]));
+        label.name = gs_builder_string(
+            builder, gs_slice_of(guesses[(uint64_t)ids[2] < GS_COUNT(guesses) ? ids[2] : 0]));
     gs_builder_get_string(builder, label.name, &name);
     label.code = ids[0];
     label.flags = what_it_waits_for(gs_buffer_text(&name));
@@ -74,7 +81,9 @@ static struct gs_label sync_label(struct nsys_worker *worker, const int64_t *ids
 }
 
 static const struct nsys_table syncs = {
-    NSYS_CUPTI "SYNCHRONIZATION", GS_SYNC, GS_HAS_SYNC,
+    NSYS_CUPTI "SYNCHRONIZATION",
+    GS_SYNC,
+    GS_HAS_SYNC,
     .label_columns = { "syncType", "correlationId", "eventId" },
     .copied = { { "eventId", GS_COL_EVENT }, { "eventSyncId", GS_COL_EVENT_SYNC } },
     .adjust = find_calls,
@@ -121,9 +130,11 @@ static bool find_work_devices(struct nsys_reader *reader)
         if (place.device == GS_NONE)
             continue;
 
-        int64_t *device = gs_tuple_map_at(&reader->work_devices, (int64_t[]){ place.process, place.context }, place.device);
+        int64_t *device = gs_tuple_map_at(
+            &reader->work_devices, (int64_t[]){ place.process, place.context }, place.device);
 
-        if (!device || gs_tuple_add(&reader->used_devices, (int64_t[]){ place.process, place.device }) < 0)
+        if (!device ||
+            gs_tuple_add(&reader->used_devices, (int64_t[]){ place.process, place.device }) < 0)
             return false;
         if (*device != place.device)
             *device = GS_NONE;

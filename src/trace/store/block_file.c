@@ -2,15 +2,17 @@
 
 #include "base/cpu.h"
 
-enum { BATCH_BYTES = 512 << 10 };
+enum {
+    BATCH_BYTES = 512 << 10
+};
 
 static size_t temperature(enum gs_column column)
 {
     return column > GS_COL_LANE && column != GS_COL_PATH;
 }
 
-GS_ALWAYS_INLINE void find_last_end_loop(const int64_t *start, const int64_t *duration, size_t count,
-                                         int64_t *last_end)
+GS_ALWAYS_INLINE void find_last_end_loop(const int64_t *start, const int64_t *duration,
+                                         size_t count, int64_t *last_end)
 {
     int64_t last = INT64_MIN;
 
@@ -102,9 +104,11 @@ int gs_block_file_put(struct gs_block_file *file, size_t worker, size_t number,
     for (uint64_t left = file->columns; left;) {
         enum gs_column column = gs_take_column(&left);
 
-        *chunk++ = gs_chunk_pack(rows->columns[column], rows->count, &queue->bytes[temperature(column)]);
+        *chunk++ =
+            gs_chunk_pack(rows->columns[column], rows->count, &queue->bytes[temperature(column)]);
     }
-    if (queue->bytes[0].failed || queue->bytes[1].failed || !gs_vector_push(&queue->blocks, written))
+    if (queue->bytes[0].failed || queue->bytes[1].failed ||
+        !gs_vector_push(&queue->blocks, written))
         return gs_fail_memory(err);
     return queue->bytes[0].size + queue->bytes[1].size >= BATCH_BYTES ? flush(file, queue, err) : 0;
 }

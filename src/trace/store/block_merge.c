@@ -130,7 +130,8 @@ static int compare_samples(const void *a, const void *b)
 static bool cut_cluster(struct merge *merge, size_t first_block, size_t end_block)
 {
     size_t block_count = end_block - first_block, sample_count = block_count * SAMPLES_PER_BLOCK;
-    size_t step = gs_max_size(LEAST_PARTITION_BLOCKS, block_count / MOST_PARTITIONS) * SAMPLES_PER_BLOCK;
+    size_t step =
+        gs_max_size(LEAST_PARTITION_BLOCKS, block_count / MOST_PARTITIONS) * SAMPLES_PER_BLOCK;
     struct partition partition = { first_block, end_block, .open_below = true };
     struct gs_sort_key *samples = malloc(sample_count * sizeof(*samples));
     bool ok = samples != NULL;
@@ -139,8 +140,9 @@ static bool cut_cluster(struct merge *merge, size_t first_block, size_t end_bloc
         struct block_keys keys = keys_of(merge, first_block + i / SAMPLES_PER_BLOCK);
 
         /* At fixed offsets, the samples of shuffled blocks would bunch at the same few keys. */
-        samples[i] = key_at(&keys, (i % SAMPLES_PER_BLOCK * keys.rows + gs_hash_integer(i) % keys.rows) /
-                                       SAMPLES_PER_BLOCK);
+        samples[i] =
+            key_at(&keys, (i % SAMPLES_PER_BLOCK * keys.rows + gs_hash_integer(i) % keys.rows) /
+                              SAMPLES_PER_BLOCK);
     }
     if (ok)
         qsort(samples, sample_count, sizeof(*samples), compare_samples);
@@ -175,7 +177,8 @@ static bool plan(struct merge *merge)
     gs_buffer_add(&before->descriptions, file->descriptions.data, file->descriptions.size);
     if (before->descriptions.failed || !gs_vector_extend(&before->blocks, file->blocks.count))
         return false;
-    memcpy(before->blocks.items, file->blocks.items, file->blocks.count * sizeof(*file->blocks.items));
+    memcpy(before->blocks.items, file->blocks.items,
+           file->blocks.count * sizeof(*file->blocks.items));
     for (size_t first = 0, end; first < file->blocks.count; first = end) {
         end = end_of_cluster(file, first);
         if (end - first == 1)

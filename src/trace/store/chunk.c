@@ -24,11 +24,11 @@ GS_ALWAYS_INLINE void find_bounds_loop(const int64_t *values, size_t count, stru
 GS_VECTORISED(find_bounds, (const int64_t *values, size_t count, struct gs_chunk *chunk),
               (values, count, chunk))
 
-#define NARROW(type)                                                                          \
-    do {                                                                                      \
-        for (size_t i = 0; i < count; i++)                                                    \
-            ((type *)out)[i] = (type)(marks && values[i] == GS_NONE ? UINT64_MAX              \
-                                                                    : (uint64_t)values[i] - least); \
+#define NARROW(type)                                                                              \
+    do {                                                                                          \
+        for (size_t i = 0; i < count; i++)                                                        \
+            ((type *)out)[i] =                                                                    \
+                (type)(marks && values[i] == GS_NONE ? UINT64_MAX : (uint64_t)values[i] - least); \
     } while (0)
 
 GS_ALWAYS_INLINE void narrow_to(const int64_t *restrict values, size_t count, uint64_t least,
@@ -79,12 +79,12 @@ struct gs_chunk gs_chunk_pack(const int64_t *values, size_t count, struct gs_buf
     return chunk;
 }
 
-#define WIDEN(type)                                                                  \
-    do {                                                                             \
-        const type *restrict packed = (const type *)view->data + first;              \
-        for (size_t i = 0; i < count; i++)                                           \
-            out[i] = marks && packed[i] == (type)UINT32_MAX ? GS_NONE                \
-                                                            : (int64_t)(least + packed[i]); \
+#define WIDEN(type)                                                                              \
+    do {                                                                                         \
+        const type *restrict packed = (const type *)view->data + first;                          \
+        for (size_t i = 0; i < count; i++)                                                       \
+            out[i] =                                                                             \
+                marks && packed[i] == (type)UINT32_MAX ? GS_NONE : (int64_t)(least + packed[i]); \
     } while (0)
 
 GS_ALWAYS_INLINE void widen_from(const struct gs_chunk_view *view, size_t first, size_t count,

@@ -14,7 +14,9 @@
 #include "base/vector.h"
 
 /* The file is: pages of data, a checksum for each page, the section list, the footer. */
-enum { PAGE_BYTES = 4096 };
+enum {
+    PAGE_BYTES = 4096
+};
 
 static const uint64_t MAGIC = 0x3154524150534721; /* also tells the byte order */
 
@@ -224,7 +226,8 @@ int gs_part_append(struct gs_part_writer *writer, const void *data, size_t size,
 int gs_part_name_section(struct gs_part_writer *writer, uint32_t id, struct gs_extent extent,
                          struct gs_error *err)
 {
-    return gs_vector_push(&writer->sections, (struct section){ id, extent }) ? 0 : gs_fail_memory(err);
+    return gs_vector_push(&writer->sections, (struct section){ id, extent }) ? 0
+                                                                             : gs_fail_memory(err);
 }
 
 int gs_part_add_section(struct gs_part_writer *writer, uint32_t id, const void *data, size_t size,

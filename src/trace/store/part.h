@@ -1,5 +1,5 @@
-/* A part is one immutable file of a trace's cache: numbered sections, with a checksum for each page.
- * A page is checked the first time it is read, so opening costs the same at any size. */
+/* A part is one immutable file of a trace's cache: numbered sections, with a checksum for each
+ * page. A page is checked the first time it is read, so opening costs the same at any size. */
 #ifndef GS_TRACE_STORE_PART_H
 #define GS_TRACE_STORE_PART_H
 
@@ -39,7 +39,7 @@ void gs_part_writer_free(struct gs_part_writer *writer);
 int gs_part_append(struct gs_part_writer *writer, const void *data, size_t size,
                    struct gs_extent *written, struct gs_error *err);
 int gs_part_name_section(struct gs_part_writer *writer, uint32_t id, struct gs_extent extent,
- struct gs_error *err);
+                         struct gs_error *err);
 /* Appends the bytes and names them. */
 int gs_part_add_section(struct gs_part_writer *writer, uint32_t id, const void *data, size_t size,
                         struct gs_error *err);

@@ -51,7 +51,8 @@ bool gs_row_buffer_is_sorted(const struct gs_row_buffer *buffer)
     const int64_t *start = buffer->columns[GS_COL_START];
 
     for (size_t i = 1; i < buffer->count; i++) {
-        if (start[i - 1] >= start[i] && gs_compare_keys(key_at(buffer, i - 1), key_at(buffer, i)) > 0)
+        if (start[i - 1] >= start[i] &&
+            gs_compare_keys(key_at(buffer, i - 1), key_at(buffer, i)) > 0)
             return false;
     }
     return true;

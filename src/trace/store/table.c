@@ -49,17 +49,27 @@ size_t gs_table_block_rows(const struct gs_table *table, size_t block)
     return entry ? entry->rows : 0;
 }
 
+struct gs_span gs_table_block_span(const struct gs_table *table, size_t block)
+{
+    const struct gs_block *entry = block_at(table, block);
+
+    return entry ? (struct gs_span){ chunk_of(table, entry, GS_COL_START).least, entry->last_end }
+                 : GS_NO_SPAN;
+}
+
 struct gs_chunk gs_table_chunk(const struct gs_table *table, size_t block, enum gs_column column)
 {
     return chunk_of(table, block_at(table, block), column);
 }
 
-struct gs_chunk_view gs_table_view(const struct gs_table *table, size_t block, enum gs_column column)
+struct gs_chunk_view gs_table_view(const struct gs_table *table, size_t block,
+                                   enum gs_column column)
 {
     const struct gs_block *entry = block_at(table, block);
     struct gs_chunk chunk = chunk_of(table, entry, column);
-    const void *data =
-        entry && chunk.width ? gs_part_bytes(table->part, chunk.offset, entry->rows * chunk.width) : NULL;
+    const void *data = entry && chunk.width
+                           ? gs_part_bytes(table->part, chunk.offset, entry->rows * chunk.width)
+                           : NULL;
 
     /* Damaged bytes read as the least value, which is at least a valid one. */
     return (struct gs_chunk_view){ data, chunk.least, data ? chunk.width : 0, chunk.has_missing };
@@ -80,9 +90,9 @@ int64_t gs_table_get(const struct gs_table *table, int64_t position, enum gs_col
 
     size_t index = (size_t)position % GS_BLOCK_ROWS;
     struct gs_chunk chunk = gs_table_chunk(table, (size_t)position / GS_BLOCK_ROWS, column);
-    const void *data = chunk.width
-                           ? gs_part_bytes(table->part, chunk.offset + index * chunk.width, chunk.width)
-                           : NULL;
+    const void *data =
+        chunk.width ? gs_part_bytes(table->part, chunk.offset + index * chunk.width, chunk.width)
+                    : NULL;
     struct gs_chunk_view view = { data, chunk.least, data ? chunk.width : 0, chunk.has_missing };
 
     return gs_chunk_value(&view, 0);
@@ -125,7 +135,8 @@ int64_t gs_table_find(const struct gs_table *table, enum gs_column column, int64
     size_t first = after == GS_NONE ? 0 : (size_t)after + 1;
     int64_t values[GS_BLOCK_ROWS];
 
-    for (size_t block = first / GS_BLOCK_ROWS; value != GS_NONE && block < table->header.block_count;) {
+    for (size_t block = first / GS_BLOCK_ROWS;
+         value != GS_NONE && block < table->header.block_count;) {
         if (!may_hold(chunk_of(table, group_of(table, block), column), value)) {
             block = next_group(block);
             continue;
@@ -134,7 +145,8 @@ int64_t gs_table_find(const struct gs_table *table, enum gs_column column, int64
             size_t rows = gs_table_block_rows(table, block);
 
             gs_table_read(table, block, column, values);
-            for (size_t i = block == first / GS_BLOCK_ROWS ? first % GS_BLOCK_ROWS : 0; i < rows; i++) {
+            for (size_t i = block == first / GS_BLOCK_ROWS ? first % GS_BLOCK_ROWS : 0; i < rows;
+                 i++) {
                 if (values[i] == value)
                     return gs_position(block, i);
             }

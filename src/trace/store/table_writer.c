@@ -5,7 +5,9 @@
 #include "trace/store/block_file.h"
 
 /* Rows that arrive out of order are sorted this many at a time. */
-enum { RUN_ROWS = 8 * GS_BLOCK_ROWS };
+enum {
+    RUN_ROWS = 8 * GS_BLOCK_ROWS
+};
 
 struct sink {
     GS_WORKER_ALIGNED struct gs_row_buffer rows;
@@ -97,7 +99,8 @@ static void widen_bounds(struct gs_block *group, const struct gs_block *block, s
     }
 }
 
-static struct gs_table_header write_directory(const struct gs_block_file *file, struct gs_buffer *out)
+static struct gs_table_header write_directory(const struct gs_block_file *file,
+                                              struct gs_buffer *out)
 {
     struct gs_table_header header = { file->columns, .block_count = file->blocks.count };
     size_t size = gs_block_size(file->columns);
@@ -128,7 +131,8 @@ int gs_table_finish(struct gs_table_writer *writer, uint32_t section, struct gs_
             return -1;
         gs_row_buffer_free(&writer->sinks[worker].rows);
     }
-    if (gs_block_file_settle(file, err) || (file->order != GS_BY_BLOCK && gs_block_file_merge(file, err)))
+    if (gs_block_file_settle(file, err) ||
+        (file->order != GS_BY_BLOCK && gs_block_file_merge(file, err)))
         return -1;
     if (view)
         *view = (struct gs_table){ 0 };
@@ -138,8 +142,9 @@ int gs_table_finish(struct gs_table_writer *writer, uint32_t section, struct gs_
     struct gs_buffer directory = { 0 };
     struct gs_table_header header = write_directory(file, &directory);
     struct gs_extent extent;
-    int rc = directory.failed ? gs_fail_memory(err)
-                              : gs_part_append(file->part, directory.data, directory.size, &extent, err);
+    int rc = directory.failed
+                 ? gs_fail_memory(err)
+                 : gs_part_append(file->part, directory.data, directory.size, &extent, err);
 
     gs_buffer_free(&directory);
     if (rc || gs_part_name_section(file->part, section, extent, err))

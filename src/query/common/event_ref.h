@@ -1,0 +1,56 @@
+/* One event as `search`, `inspect` and `correlate` show it. */
+#ifndef GS_QUERY_COMMON_EVENT_REF_H
+#define GS_QUERY_COMMON_EVENT_REF_H
+
+#include "query/common/query.h"
+
+struct gs_range_context {
+    const char *range_id, *name;
+    int64_t depth, iter_index;
+    const char *path;
+};
+
+struct gs_event_ref {
+    const char *type, *key, *row_id, *name;
+    int64_t start_ns, duration_ns;
+    int64_t process_id, device_id, stream_id, global_tid, tid;
+    int64_t depth, unfinished;
+    const struct gs_range_context *nvtx_context;
+    struct gs_list grid, block;
+    int64_t registers_per_thread, static_shared_memory, dynamic_shared_memory;
+    const char *demangled_name, *mangled_name;
+    int64_t bytes, copy_kind;
+    const char *copy_kind_name;
+    int64_t value, event_type, domain_id;
+};
+
+extern const struct gs_shape gs_event_ref_shape;
+extern const struct gs_view_column gs_event_ref_columns[];
+
+/* Fills a blank one. Depths need the query's links. */
+void gs_event_ref_fill(const struct gs_query *query, struct gs_event event,
+                       struct gs_event_ref *ref, struct gs_arena *arena);
+/* The innermost range around the event's launch, or NULL. It heeds --any-thread. */
+const struct gs_range_context *gs_range_context_of(const struct gs_query *query,
+                                                   struct gs_event event, struct gs_arena *arena);
+
+const char *gs_row_id(struct gs_arena *arena, enum gs_kind kind, int64_t row);
+const char *gs_event_row_id(struct gs_arena *arena, struct gs_event event);
+const char *gs_event_name(const struct gs_trace *trace, struct gs_event event,
+                          struct gs_arena *arena);
+/* NULL for GS_NONE. */
+const char *gs_path_name(const struct gs_query *query, int64_t path, struct gs_arena *arena);
+
+struct gs_wanted_row {
+    enum gs_kind kind;
+    int64_t row;
+};
+
+/* The call's operands, in the arena. */
+int gs_parse_row_ids(const struct gs_call *call, struct gs_arena *arena,
+                     struct gs_wanted_row **rows, struct gs_error *err);
+
+/* The code that `quality` has for a note. */
+const char *gs_note_name(enum gs_note_code code);
+
+#endif

@@ -1,0 +1,62 @@
+/* What every timeline verb starts from: the opened input, and the result being filled. */
+#ifndef GS_QUERY_COMMON_QUERY_H
+#define GS_QUERY_COMMON_QUERY_H
+
+#include "open/input.h"
+#include "result/verb.h"
+
+/* It lives as long as the result, so streamed rows may keep a pointer to it. */
+struct gs_query {
+    const struct gs_call *call;
+    const struct gs_context *context;
+    struct gs_result *result;
+    struct gs_arena *arena;
+    struct gs_input *input;
+    const struct gs_trace *trace;
+    const struct gs_links *links; /* NULL until the verb asks for them, as is the next */
+    const struct gs_trace *samples;
+    struct gs_span span; /* the primary span; time offsets count from its start */
+};
+
+extern const struct gs_flag gs_flag_strict;
+
+/* Sets `source`, which names the contract of the JSON whatever the format of the trace. */
+void gs_query_name_contract(struct gs_result *result);
+/* Opens the input and builds nothing. */
+int gs_query_begin(const struct gs_call *call, bool may_export, struct gs_result *result,
+                   struct gs_query **out, struct gs_error *err);
+/* Opens the input with its events, and fills in the envelope. */
+int gs_query_open(const struct gs_call *call, struct gs_result *result, struct gs_query **out,
+                  struct gs_error *err);
+int gs_query_need(struct gs_query *query, enum gs_part_id part, struct gs_error *err);
+
+/* Adds what is known to be wrong with events of these kinds, in the parts that the verb asked for.
+ * Under --strict, damage is an error. */
+int gs_query_add_quality(const struct gs_query *query, unsigned kinds, struct gs_error *err);
+
+/* Suggests "gpuscope VERB INPUT ARGUMENTS"; the arguments must be quoted already. */
+void gs_query_suggest(const struct gs_query *query, const char *hint, const char *verb,
+                      const char *arguments);
+
+/* Frees a malloc'ed block with the result. It is freed at once on failure. */
+int gs_query_keep(const struct gs_query *query, void *block, struct gs_error *err);
+
+/* --limit, with SIZE_MAX for 0. */
+int gs_query_limit(const struct gs_query *query, size_t *limit, struct gs_error *err);
+#define GS_LIMIT_FLAG(usual)                                                           \
+    (&(const struct gs_flag){ "limit", "N", "Show at most N rows; 0 shows all", usual, \
+                              .integer = true })
+
+/* "Showing 50 of 212 groups...", or NULL when all are shown. */
+const char *gs_query_footer(const struct gs_query *query, int64_t shown, int64_t total,
+                            const char *things);
+
+/* For a word that is none of `choices`. `nearest` may be NULL. */
+void gs_hint_choices(struct gs_error *err, const char *nearest, const char *choices);
+
+/* The members that every list response begins with. */
+#define GS_LIST_FIELDS(owner)                                        \
+    GS_FIELD(owner, count, GS_QUANTITY, GS_ALWAYS, "Rows returned"), \
+        GS_FIELD(owner, total_matched, GS_QUANTITY, GS_ALWAYS, "Rows before --limit")
+
+#endif

@@ -1,0 +1,110 @@
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "open/identity.h"
+#include "query/common/capabilities.h"
+#include "query/timeline_verbs.h"
+#include "query/trace_map.h"
+
+struct data {
+    const char *detected_source, *extension;
+    int64_t exists, size_bytes;
+    const struct gs_capabilities *capabilities;
+    const struct gs_trace_map *trace_map;
+    const char *recorded;
+};
+
+#define DATA(...) GS_FIELD(struct data, __VA_ARGS__)
+static const struct gs_field data_fields[] = {
+    DATA(detected_source, GS_TEXT, GS_OPTIONAL, "The format"),
+    DATA(extension, GS_TEXT, GS_OPTIONAL, "The end of the file's name, without the dot"),
+    DATA(exists, GS_BOOLEAN, GS_ALWAYS, "Whether there is such a path"),
+    DATA(size_bytes, GS_BYTES, GS_OPTIONAL, "Size of the file, or of the folder's files"),
+    DATA(capabilities, GS_OBJECT, GS_OPTIONAL, "What was recorded", &gs_capabilities_shape),
+    DATA(trace_map, GS_OBJECT, GS_OPTIONAL, "The ids that filters take", &gs_trace_map_shape),
+    DATA(recorded, GS_TEXT, GS_UNLISTED, "The capabilities in words"),
+};
+static const struct gs_shape data_shape = GS_SHAPE(struct data, data_fields);
+
+static int describe_trace(struct gs_query *query, struct data *data, struct gs_error *err)
+{
+    if (!query->input->source_path) {
+        data->detected_source = query->result->trace_kind = "nsys";
+        gs_query_suggest(query, "Export the report, so that its content can be listed", "prep",
+                         NULL);
+        return 0;
+    }
+    if (gs_query_need(query, GS_PART_EVENTS, err) ||
+        gs_trace_map_make(query, &data->trace_map, err))
+        return -1;
+    data->detected_source = query->input->importer->name;
+    data->capabilities = gs_capabilities_of(query->trace, query->arena);
+    data->recorded = gs_capabilities_text(query->trace, query->arena);
+    gs_query_suggest(query, "Where the time went", "overview", NULL);
+    query->links = NULL; /* nothing here rests on launches, so their notes would only distract */
+    return gs_query_add_quality(query, 0, err);
+}
+
+static int run(const struct gs_call *call, struct gs_result *result, struct gs_error *err)
+{
+    static const struct gs_view_column columns[] = {
+        { "exists", "Exists" },
+        { "detected_source", "Format" },
+        { "size_bytes", "Size" },
+        { "recorded", "Recorded" },
+        { NULL },
+    };
+    struct data *data = gs_shape_new(&data_shape, 1, &result->arena);
+    const char *name = gs_base_name(call->input), *dot = strrchr(name, '.');
+    struct gs_query *query = NULL;
+    struct stat status;
+    uint64_t identity, size;
+
+    if (!data)
+        return gs_fail_memory(err);
+    result->data = data;
+    data->extension = dot && dot > name && dot[1] ? dot + 1 : NULL;
+    data->exists = stat(call->input, &status) == 0;
+    gs_result_add_view(
+        result, (struct gs_view){ GS_VIEW_RECORDS, NULL, &data_shape, { 1, data }, columns });
+    if (!data->exists)
+        return 0;
+    if (gs_source_identity(call->input, &identity, &size, err) == 0)
+        data->size_bytes = (int64_t)size;
+    if (gs_query_begin(call, false, result, &query, err) == 0 &&
+        describe_trace(query, data, err) == 0) {
+        if (data->trace_map)
+            gs_trace_map_add_views(query, data->trace_map);
+        return 0;
+    }
+    /* Telling that a file is no trace is an answer, not a failure. */
+    if (!gs_starts_with(err->code, "input."))
+        return -1;
+    gs_result_warn(result, "warn", gs_arena_text(&result->arena, err->code),
+                   gs_arena_printf(&result->arena, "%s. %s", err->message, err->hint));
+    return 0;
+}
+
+static const struct gs_flag *const flags[] = { NULL };
+
+static const struct gs_example examples[] = {
+    { "A trace's processes, devices and longest ranges", "info trace.sqlite" },
+    { NULL },
+};
+
+const struct gs_verb gs_verb_info = {
+    .name = "info",
+    .command = "info",
+    .summary = "What a file is, and its processes, devices and ranges",
+    .description =
+        "Tells a path's format from its content, and lists the ids that the other verbs' filters "
+        "take. It succeeds for a missing or unknown file too, and never runs nsys.",
+    .input = "PATH",
+    .flags = flags,
+    .examples = examples,
+    .effects = GS_READS,
+    .data_shape = &data_shape,
+    .run = run,
+};

@@ -1,0 +1,194 @@
+/* One screen, put together from the answers of `stats` and `gaps`. */
+#include "output/units.h"
+#include "query/gaps/gaps.h"
+#include "query/stats/stats.h"
+#include "query/timeline_verbs.h"
+
+enum {
+    TOP_KERNELS = 5,
+    TOP_COPIES = 3
+};
+
+struct auxiliary {
+    struct gs_list top_kernels, copies, largest_gaps;
+};
+
+struct data {
+    int64_t wall_ns, gpu_sum_ns, gpu_events;
+    int64_t count, total_matched;
+    struct gs_list rows;
+    const struct auxiliary *auxiliary;
+};
+
+static const struct gs_field auxiliary_fields[] = {
+    GS_FIELD(struct auxiliary, top_kernels, GS_OBJECTS, GS_ALWAYS,
+             "The kernels and graphs with the most time", &gs_stats_row_shape),
+    GS_FIELD(struct auxiliary, copies, GS_OBJECTS, GS_ALWAYS,
+             "The copies and memsets with the most time", &gs_stats_row_shape),
+    GS_FIELD(struct auxiliary, largest_gaps, GS_OBJECTS, GS_ALWAYS, "The longest idle stretches",
+             &gs_gap_row_shape),
+};
+static const struct gs_shape auxiliary_shape = GS_SHAPE(struct auxiliary, auxiliary_fields);
+
+#define DATA(...) GS_FIELD(struct data, __VA_ARGS__)
+static const struct gs_field data_fields[] = {
+    DATA(wall_ns, GS_DURATION, GS_ALWAYS, "The window, or the trace's span"),
+    DATA(gpu_sum_ns, GS_DURATION, GS_ALWAYS, "Sum of all GPU work"),
+    DATA(gpu_events, GS_QUANTITY, GS_ALWAYS, "Kernels, copies, memsets and graph replays"),
+    GS_LIST_FIELDS(struct data),
+    DATA(rows, GS_OBJECTS, GS_ALWAYS, "Busy and idle time of each device", &gs_device_use_shape),
+    DATA(auxiliary, GS_OBJECT, GS_ALWAYS, "Where the time went", &auxiliary_shape),
+};
+static const struct gs_shape data_shape = GS_SHAPE(struct data, data_fields);
+
+/* The same query as another verb sees it, with two more flags. */
+static struct gs_query *as_verb(const struct gs_query *query, const struct gs_verb *verb,
+                                struct gs_setting first, struct gs_setting second)
+{
+    size_t count = query->call->setting_count;
+    struct gs_setting *settings = gs_arena_new(query->arena, struct gs_setting, count + 2);
+    struct gs_call *call = gs_arena_new(query->arena, struct gs_call, 1);
+    struct gs_query *other = gs_arena_new(query->arena, struct gs_query, 1);
+
+    if (!settings || !call || !other)
+        return NULL;
+    for (size_t i = 0; i < count; i++)
+        settings[i] = query->call->settings[i];
+    settings[count] = first;
+    settings[count + 1] = second;
+    *call = *query->call;
+    call->verb = verb;
+    call->settings = settings;
+    call->setting_count = count + 2;
+    *other = *query;
+    other->call = call;
+    return other;
+}
+
+static void add_table(const struct gs_query *query, const struct gs_shape *shape,
+                      struct gs_list items, const struct gs_view_column *columns)
+{
+    if (items.count)
+        gs_result_add_view(query->result,
+                           (struct gs_view){ GS_VIEW_TABLE, NULL, shape, items, columns });
+}
+
+static void add_views(const struct gs_query *query, const struct data *data)
+{
+    static const struct gs_view_column kernel_columns[] = {
+        { "name", "Top kernels" }, { "total_ns", "Total" }, { "percentage", "Of GPU sum" },
+        { "count", "Count" },      { "avg_ns", "Mean" },    { NULL },
+    };
+    static const struct gs_view_column copy_columns[] = {
+        { "name", "Copies" },
+        { "total_ns", "Total" },
+        { "percentage", "Of GPU sum" },
+        { "count", "Count" },
+        { "bytes_total", "Bytes" },
+        { "gbps", "GB/s" },
+        { NULL },
+    };
+    static const struct gs_view_column gap_columns[] = {
+        { "duration_ns", "Largest gaps" },
+        { "start_ns", "Start" },
+        { "device_id", "Device" },
+        { "next.name", "Before" },
+        { NULL },
+    };
+    struct gs_view devices = { GS_VIEW_TABLE, "The trace has no events", &gs_device_use_shape,
+                               data->rows, gs_device_use_columns };
+
+    if (data->wall_ns != GS_NONE)
+        devices.title = gs_arena_printf(
+            query->arena, "Wall time %s, with %s GPU events that sum to %s",
+            gs_human_duration(data->wall_ns).text, gs_human_count(data->gpu_events).text,
+            gs_human_duration(data->gpu_sum_ns).text);
+    if (data->wall_ns != GS_NONE && !data->gpu_events)
+        devices.title = gs_arena_printf(query->arena, "Wall time %s, with no GPU work",
+                                        gs_human_duration(data->wall_ns).text);
+    if (!query->trace->streams.count)
+        devices.footer =
+            "The program did not reach a GPU, or was recorded without nsys profile --trace=cuda.";
+    gs_result_add_view(query->result, devices);
+    add_table(query, &gs_stats_row_shape, data->auxiliary->top_kernels, kernel_columns);
+    add_table(query, &gs_stats_row_shape, data->auxiliary->copies, copy_columns);
+    add_table(query, &gs_gap_row_shape, data->auxiliary->largest_gaps, gap_columns);
+}
+
+static void suggest(const struct gs_query *query, const struct data *data,
+                    const struct gs_gap_search *gaps)
+{
+    const struct gs_trace *trace = query->trace;
+
+    if (!data->gpu_events) {
+        gs_query_suggest(query, "What the trace does hold", "summary", NULL);
+        return;
+    }
+    gs_query_suggest(query, "Every kernel, copy and call", "stats", NULL);
+    if (trace->events[GS_RANGE].header.row_count && trace->events[GS_CALL].header.row_count)
+        gs_query_suggest(query, "GPU time by phase of the program", "slices", "--aggregate");
+    else
+        gs_query_suggest(query, "How far the work overlaps", "concurrency", NULL);
+    gs_suggest_gap(gaps);
+}
+
+static int run(const struct gs_call *call, struct gs_result *result, struct gs_error *err)
+{
+    struct data *data = gs_shape_new(&data_shape, 1, &result->arena);
+    struct auxiliary *auxiliary = gs_shape_new(&auxiliary_shape, 1, &result->arena);
+    struct gs_gap_search *gaps;
+    struct gs_stats *stats;
+    struct gs_query *query;
+
+    if (gs_query_open(call, result, &query, err))
+        return -1;
+
+    struct gs_query *for_stats =
+        as_verb(query, &gs_verb_stats, (struct gs_setting){ "type", "kernel,memcpy,memset,graph" },
+                (struct gs_setting){ "limit", "0" });
+    struct gs_query *for_gaps =
+        as_verb(query, &gs_verb_gaps, (struct gs_setting){ "min-duration", "1us" },
+                (struct gs_setting){ "limit", "3" });
+
+    if (!data || !auxiliary || !for_stats || !for_gaps)
+        return gs_fail_memory(err);
+    if (gs_stats_answer(for_stats, &stats, err) || gs_gaps_answer(for_gaps, &gaps, err))
+        return -1;
+    *auxiliary = (struct auxiliary){
+        gs_stats_rows(stats, GS_KIND(GS_KERNEL) | GS_KIND(GS_GRAPH), TOP_KERNELS),
+        gs_stats_rows(stats, GS_KIND(GS_MEMCPY) | GS_KIND(GS_MEMSET), TOP_COPIES),
+        gs_gap_rows(gaps),
+    };
+    data->wall_ns = gaps->filter.has_window ? gaps->filter.to - gaps->filter.from : result->span_ns;
+    data->gpu_sum_ns = stats->classes[GS_CLASS_GPU].total_ns;
+    data->gpu_events = stats->classes[GS_CLASS_GPU].count;
+    data->rows = gs_device_use_rows(gaps);
+    data->count = data->total_matched = (int64_t)data->rows.count;
+    data->auxiliary = auxiliary;
+    result->data = data;
+    add_views(query, data);
+    suggest(query, data, gaps);
+    return gs_filter_report(query, &gaps->filter, data->gpu_events, err);
+}
+
+static const struct gs_flag *const flags[] = { GS_SCOPE_FLAGS, NULL };
+
+static const struct gs_example examples[] = {
+    { "A first look; the verb may be left out", "trace.sqlite" },
+    { "The same for the first half second", "overview trace.sqlite --from 0s --to 0.5s" },
+    { NULL },
+};
+
+const struct gs_verb gs_verb_overview = {
+    .name = "overview",
+    .command = "overview",
+    .summary = "A first look: busy and idle time, top kernels, copies and gaps",
+    .description =
+        "Shows on one screen where a trace's time went, and the commands worth running next.",
+    .input = "TRACE",
+    .flags = flags,
+    .examples = examples,
+    .effects = GS_READS,
+    .data_shape = &data_shape,
+    .run = run,
+};

@@ -1,0 +1,375 @@
+/* Workers group by the stored ids, which is cheap. Those groups are then merged by what the ids
+ * mean. */
+#include "query/stats/groups.h"
+
+#include "base/cpu.h"
+#include "base/string_set.h"
+#include "base/text.h"
+#include "base/tuple_set.h"
+#include "query/common/scan.h"
+
+enum {
+    MOST_COLUMNS = 11,
+    TASK_EVENTS = 1 << 15
+};
+
+struct partial {
+    int64_t first_position, bytes;
+};
+
+struct worker {
+    GS_WORKER_ALIGNED struct gs_tuple_set ids; /* a value of each of the job's columns */
+    uint32_t *group_of_label; /* plus one; used when the label is the only column */
+    GS_VECTOR(struct gs_durations) durations;
+    GS_VECTOR(struct partial) partials;
+    struct gs_duration_pool pool;
+    int64_t (*values)[GS_BLOCK_ROWS];
+};
+
+struct job {
+    const struct gs_query *query;
+    const struct gs_filter *filter;
+    struct gs_grouping *grouping;
+    enum gs_column columns[MOST_COLUMNS];
+    size_t column_count;
+    struct worker *workers;
+
+    struct gs_string_set names;
+    struct gs_tuple_set keys;
+    GS_VECTOR(struct gs_group) groups;
+    GS_VECTOR(struct gs_durations) durations;
+    GS_VECTOR(size_t) task_starts;
+    int64_t *histograms;
+};
+
+static void choose_columns(struct job *job)
+{
+    unsigned axes = job->grouping->axes;
+
+    job->columns[job->column_count++] = GS_COL_LABEL;
+    if (axes & GS_PROCESS_AXES)
+        job->columns[job->column_count++] = GS_COL_LANE;
+    if (axes & GS_AXIS_GRAPH)
+        job->columns[job->column_count++] = GS_COL_GRAPH;
+    if (axes & GS_AXIS_GRAPH_NODE)
+        job->columns[job->column_count++] = GS_COL_GRAPH_NODE;
+    for (enum gs_column column = GS_COL_GRID_X;
+         axes & GS_AXIS_GRID_BLOCK && column <= GS_COL_BLOCK_Z; column++)
+        job->columns[job->column_count++] = column;
+    if (axes & GS_RANGE_AXES)
+        job->columns[job->column_count++] = axes & GS_AXIS_PATH ? GS_COL_PATH : GS_COL_RANGE;
+}
+
+static void read_ids(const struct job *job, const struct gs_selection *selection,
+                     enum gs_column column, int64_t *out)
+{
+    int64_t borrowed[GS_BLOCK_ROWS];
+
+    if (column != GS_COL_PATH && column != GS_COL_RANGE) {
+        gs_selection_read(selection, selection->table, column, out);
+        return;
+    }
+
+    const struct gs_table *links = &job->query->links->of[selection->kind];
+
+    gs_selection_read(selection, links, column, out);
+    if (!job->filter->any_thread)
+        return;
+    gs_selection_read(selection, links,
+                      column == GS_COL_PATH ? GS_COL_BORROWED_PATH : GS_COL_BORROWED_RANGE,
+                      borrowed);
+    for (size_t i = 0; i < selection->count; i++)
+        out[i] = gs_or(out[i], borrowed[i]);
+}
+
+/* -1 when memory runs out. */
+static int64_t new_group(struct worker *worker, const struct gs_selection *selection, size_t row)
+{
+    int64_t ids[MOST_COLUMNS];
+
+    for (size_t c = 0; c < worker->ids.width; c++)
+        ids[c] = worker->values[c][row];
+    if (!gs_vector_push(&worker->durations, (struct gs_durations){ 0 }) ||
+        !gs_vector_push(&worker->partials,
+                        (struct partial){ gs_selection_position(selection, row), 0 }))
+        return -1;
+    worker->group_of_label[worker->values[0][row]] = (uint32_t)worker->partials.count;
+    return gs_tuple_add(&worker->ids, ids);
+}
+
+/* Replaces each label, in the first column, by the number of its row's group. */
+GS_ALWAYS_INLINE bool number_groups(struct worker *worker, size_t width,
+                                    const struct gs_selection *selection)
+{
+    int64_t(*values)[GS_BLOCK_ROWS] = worker->values;
+    const uint32_t *group_of_label = worker->group_of_label;
+    size_t count = selection->count;
+
+    for (size_t i = 0; i < count; i++) {
+        int64_t ids[MOST_COLUMNS];
+
+        for (size_t c = 0; c < width; c++)
+            ids[c] = values[c][i];
+
+        int64_t group = width == 1 ? (int64_t)group_of_label[values[0][i]] - 1
+                                   : gs_tuple_find_fixed(&worker->ids, ids, width);
+
+        if (GS_UNLIKELY(group < 0)) {
+            group = new_group(worker, selection, i);
+            if (group < 0)
+                return false;
+        }
+        values[0][i] = group;
+    }
+    return true;
+}
+
+static bool file_durations(struct worker *worker, const int64_t *duration, size_t count)
+{
+    struct gs_durations *lists = worker->durations.items;
+    const int64_t *group = worker->values[0];
+
+    for (size_t i = 0; i < count; i++) {
+        if (!gs_durations_add(&lists[group[i]], &worker->pool, duration[i]))
+            return false;
+    }
+    return true;
+}
+
+/* A copy that the window cuts has its bytes cut in proportion, so that bandwidths stay true. */
+static void add_bytes(struct worker *worker, const struct gs_selection *selection,
+                      const int64_t *clipped)
+{
+    int64_t bytes[GS_BLOCK_ROWS], whole[GS_BLOCK_ROWS];
+
+    gs_selection_read(selection, selection->table, GS_COL_BYTES, bytes);
+    gs_selection_read(selection, selection->table, GS_COL_DURATION, whole);
+    for (size_t i = 0; i < selection->count; i++) {
+        struct partial *partial = &worker->partials.items[worker->values[0][i]];
+
+        if (clipped[i] < whole[i] && bytes[i] > 0)
+            bytes[i] = (int64_t)((__int128)bytes[i] * clipped[i] / whole[i]);
+        partial->bytes = gs_add_total(partial->bytes, bytes[i]);
+    }
+}
+
+static bool group_block(void *user, size_t worker_index, const struct gs_selection *selection)
+{
+    const struct job *job = user;
+    struct worker *worker = &job->workers[worker_index];
+    int64_t start[GS_BLOCK_ROWS], duration[GS_BLOCK_ROWS];
+    size_t width = job->column_count;
+
+    if (!worker->values) {
+        worker->ids.width = width;
+        worker->values = malloc(MOST_COLUMNS * sizeof(*worker->values));
+        worker->group_of_label = calloc(job->query->trace->label_count, sizeof(uint32_t));
+    }
+    if (!worker->values || !worker->group_of_label)
+        return false;
+    gs_selection_read(selection, selection->table, GS_COL_DURATION, duration);
+    if (!selection->is_inside) {
+        gs_selection_read(selection, selection->table, GS_COL_START, start);
+        gs_selection_clip(selection, start, duration);
+    }
+    for (size_t c = 0; c < width; c++)
+        read_ids(job, selection, job->columns[c], worker->values[c]);
+
+    bool ok = width == 1   ? number_groups(worker, 1, selection)
+              : width == 2 ? number_groups(worker, 2, selection)
+                           : number_groups(worker, width, selection);
+
+    if (ok && gs_kinds[selection->kind].columns & GS_COLUMN(BYTES))
+        add_bytes(worker, selection, duration);
+    return ok && file_durations(worker, duration, selection->count);
+}
+
+static struct gs_slice group_name(const struct job *job, const struct gs_label *label)
+{
+    unsigned axes = job->grouping->axes;
+    int64_t string = label->name;
+
+    if (label->kind == GS_KERNEL && axes & GS_AXIS_SHORT)
+        string = label->short_name;
+    if (label->kind == GS_KERNEL && axes & GS_AXIS_MANGLED)
+        string = gs_or(label->variant, label->name);
+
+    struct gs_slice name = gs_slice_of(gs_trace_string(job->query->trace, string));
+
+    return label->kind == GS_CALL && job->grouping->collapse_versions ? gs_without_version(name, 1)
+                                                                      : name;
+}
+
+static void place_key(const struct job *job, const int64_t *ids, struct gs_group_key *key)
+{
+    unsigned axes = job->grouping->axes;
+
+    for (size_t c = 1; c < job->column_count; c++) {
+        enum gs_column column = job->columns[c];
+
+        if (column == GS_COL_LANE) {
+            const struct gs_place *place = &job->query->trace->lanes.items[ids[c]].place;
+
+            key->process = place->process;
+            key->device = axes & GS_AXIS_DEVICE ? place->device : GS_NONE;
+            key->stream = axes & GS_AXIS_STREAM ? place->stream : GS_NONE;
+            key->context = axes & GS_AXIS_CONTEXT ? place->context : GS_NONE;
+        } else if (column == GS_COL_GRAPH) {
+            key->graph = ids[c];
+        } else if (column == GS_COL_GRAPH_NODE) {
+            key->graph_node = ids[c];
+        } else if (column >= GS_COL_GRID_X && column <= GS_COL_BLOCK_Z) {
+            key->launch_shape[column - GS_COL_GRID_X] = ids[c];
+        } else {
+            key->range = ids[c];
+        }
+    }
+}
+
+/* The merged group that a worker's group belongs to, or -1 when memory runs out. */
+static int64_t find_group(struct job *job, const struct gs_label *label, const int64_t *ids)
+{
+    union {
+        struct gs_group_key key;
+        int64_t words[sizeof(struct gs_group_key) / sizeof(int64_t)];
+    } merged;
+
+    for (size_t i = 0; i < GS_COUNT(merged.words); i++)
+        merged.words[i] = GS_NONE;
+    merged.key.kind = label->kind;
+    if (label->kind == GS_RANGE)
+        merged.key.style = label->flags & (GS_LABEL_PUSH_POP | GS_LABEL_START_END);
+    if (!(job->grouping->axes & GS_AXIS_NO_NAME))
+        merged.key.name = gs_string_add(&job->names, group_name(job, label));
+    place_key(job, ids, &merged.key);
+
+    int64_t group = merged.key.name == -1 ? -1 : gs_tuple_add(&job->keys, merged.words);
+    struct gs_group fresh = { merged.key, .first_position = INT64_MAX, .event_type = GS_NONE };
+
+    if ((size_t)group == job->groups.count &&
+        (!gs_vector_push(&job->groups, fresh) ||
+         !gs_vector_push(&job->durations, (struct gs_durations){ 0 })))
+        return -1;
+    return group;
+}
+
+static bool merge_worker(struct job *job, struct worker *worker)
+{
+    const struct gs_trace *trace = job->query->trace;
+
+    for (size_t i = 0; i < worker->ids.count; i++) {
+        const int64_t *ids = gs_tuple_at(&worker->ids, i);
+        const struct gs_label *label = gs_trace_label(trace, ids[0]);
+        struct partial partial = worker->partials.items[i];
+
+        if (label->flags & (GS_LABEL_MARK | GS_LABEL_UNFINISHED))
+            continue;
+
+        int64_t number = find_group(job, label, ids);
+
+        if (number < 0)
+            return false;
+
+        struct gs_group *group = &job->groups.items[number];
+
+        group->count +=
+            gs_durations_move(&job->durations.items[number], &worker->durations.items[i]);
+        group->bytes = gs_kinds[label->kind].columns & GS_COLUMN(BYTES)
+                           ? gs_add_total(group->bytes, partial.bytes)
+                           : GS_NONE;
+        if (label->kind == GS_RANGE && label->code != GS_NONE)
+            group->event_type = gs_min(gs_or(group->event_type, label->code), label->code);
+        if (partial.first_position < group->first_position) {
+            group->first_position = partial.first_position;
+            if (label->kind == GS_KERNEL && group->key.name != GS_NONE)
+                group->short_name = gs_trace_string(trace, label->short_name);
+        }
+    }
+    return true;
+}
+
+static int summarise(void *user, size_t task, size_t worker, struct gs_error *err)
+{
+    const struct job *job = user;
+
+    (void)worker;
+    for (size_t i = job->task_starts.items[task]; i < job->task_starts.items[task + 1]; i++) {
+        struct gs_group *group = &job->groups.items[i];
+
+        if (!gs_durations_summarise(&job->durations.items[i], &group->durations))
+            return gs_fail_memory(err);
+        group->name = group->key.name == GS_NONE ? NULL : job->grouping->names[group->key.name];
+        if (job->histograms) {
+            group->histogram = job->histograms + i * GS_HISTOGRAM_BUCKETS;
+            gs_durations_histogram(&job->durations.items[i],
+                                   job->histograms + i * GS_HISTOGRAM_BUCKETS);
+        }
+    }
+    return 0;
+}
+
+static bool prepare_summaries(struct job *job)
+{
+    struct gs_grouping *grouping = job->grouping;
+    struct gs_arena *arena = job->query->arena;
+    int64_t events = TASK_EVENTS;
+
+    for (size_t worker = 0; worker < job->query->context->threads; worker++) {
+        if (!merge_worker(job, &job->workers[worker]))
+            return false;
+    }
+    for (size_t i = 0; i < job->groups.count; events += job->groups.items[i++].count) {
+        if (events >= TASK_EVENTS && !gs_vector_push(&job->task_starts, i))
+            return false;
+        events = events >= TASK_EVENTS ? 0 : events;
+    }
+    grouping->name_count = job->names.ends.count;
+    grouping->names = gs_arena_new(arena, const char *, grouping->name_count);
+    for (size_t i = 0; grouping->names && i < grouping->name_count; i++)
+        grouping->names[i] = gs_arena_text(arena, gs_string_at(&job->names, i).data);
+    if (grouping->with_histograms)
+        job->histograms = gs_arena_new(arena, int64_t, job->groups.count * GS_HISTOGRAM_BUCKETS);
+    return !arena->failed && gs_vector_push(&job->task_starts, job->groups.count);
+}
+
+static void free_job(struct job *job)
+{
+    for (size_t i = 0; job->workers && i < job->query->context->threads; i++) {
+        struct worker *worker = &job->workers[i];
+
+        gs_tuple_set_free(&worker->ids);
+        gs_vector_free(&worker->durations);
+        gs_vector_free(&worker->partials);
+        gs_duration_pool_free(&worker->pool);
+        free(worker->group_of_label);
+        free(worker->values);
+    }
+    free(job->workers);
+    gs_string_set_free(&job->names);
+    gs_tuple_set_free(&job->keys);
+    gs_vector_free(&job->durations);
+    gs_vector_free(&job->task_starts);
+}
+
+int gs_group_events(const struct gs_query *query, const struct gs_filter *filter,
+                    struct gs_grouping *grouping, struct gs_error *err)
+{
+    struct job job = { query, filter, grouping,
+                       .workers = gs_worker_array(query->context, sizeof(*job.workers)),
+                       .keys.width = sizeof(struct gs_group_key) / sizeof(int64_t) };
+
+    choose_columns(&job);
+
+    int rc =
+        job.workers ? gs_scan_events(query, filter, group_block, &job, err) : gs_fail_memory(err);
+
+    if (!rc)
+        rc = prepare_summaries(&job)
+                 ? gs_parallel_for(query->context, NULL, job.task_starts.count - 1, summarise, &job,
+                                   err)
+                 : gs_fail_memory(err);
+    free_job(&job);
+    grouping->groups = job.groups.items;
+    grouping->count = job.groups.count;
+    return gs_query_keep(query, job.groups.items, err) ? -1 : rc;
+}

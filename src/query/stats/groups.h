@@ -1,0 +1,64 @@
+/* Groups events along the axes of --group-by, and works out each group's statistics. */
+#ifndef GS_QUERY_STATS_GROUPS_H
+#define GS_QUERY_STATS_GROUPS_H
+
+#include "query/common/filter.h"
+#include "query/stats/durations.h"
+
+enum gs_axis {
+    GS_AXIS_SHORT = 1 << 0,
+    GS_AXIS_DEMANGLED = 1 << 1,
+    GS_AXIS_MANGLED = 1 << 2,
+    GS_AXIS_NO_NAME = 1 << 3,
+    GS_AXIS_DEVICE = 1 << 4,
+    GS_AXIS_STREAM = 1 << 5,
+    GS_AXIS_CONTEXT = 1 << 6,
+    GS_AXIS_GRAPH = 1 << 7,
+    GS_AXIS_GRAPH_NODE = 1 << 8,
+    GS_AXIS_GRID_BLOCK = 1 << 9,
+    GS_AXIS_RANGE = 1 << 10,
+    GS_AXIS_PATH = 1 << 11,
+
+    GS_NAME_AXES = GS_AXIS_SHORT | GS_AXIS_DEMANGLED | GS_AXIS_MANGLED | GS_AXIS_NO_NAME,
+    GS_GRAPH_AXES = GS_AXIS_GRAPH | GS_AXIS_GRAPH_NODE,
+    GS_LOCATION_AXES = GS_AXIS_DEVICE | GS_AXIS_STREAM | GS_AXIS_CONTEXT | GS_GRAPH_AXES,
+    GS_PROCESS_AXES = GS_LOCATION_AXES | GS_AXIS_GRID_BLOCK, /* these also group by process */
+    GS_RANGE_AXES = GS_AXIS_RANGE | GS_AXIS_PATH,
+};
+
+/* Reads --group-by, and narrows the filter to the kinds that its axes apply to. */
+int gs_parse_axes(struct gs_query *query, struct gs_filter *filter, unsigned *axes,
+                  struct gs_error *err);
+
+/* What is not grouped by is GS_NONE. */
+struct gs_group_key {
+    int64_t kind, name, style;
+    int64_t process, device, stream, context;
+    int64_t graph, graph_node;
+    int64_t range; /* a position or a path, by the axis */
+    int64_t launch_shape[6];
+};
+
+struct gs_group {
+    struct gs_group_key key;
+    const char *name, *short_name;
+    int64_t first_position; /* of its earliest event */
+    int64_t event_type, count, bytes;
+    struct gs_duration_summary durations;
+    const int64_t *histogram; /* NULL unless asked for */
+};
+
+struct gs_grouping {
+    unsigned axes;
+    bool collapse_versions, with_histograms;
+    /* Results, which live as long as the query's. */
+    struct gs_group *groups;
+    size_t count;
+    const char **names; /* by a key's `name` */
+    size_t name_count;
+};
+
+int gs_group_events(const struct gs_query *query, const struct gs_filter *filter,
+                    struct gs_grouping *grouping, struct gs_error *err);
+
+#endif

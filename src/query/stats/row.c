@@ -1,0 +1,228 @@
+/* One row of `stats`. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "query/common/event_ref.h"
+#include "query/common/keys.h"
+#include "query/stats/stats.h"
+
+#define OUTSIDE_RANGES "__no_nvtx__"
+
+struct row {
+    const char *key, *stable_key, *name, *type, *short_name;
+    int64_t process_id, device_id, context_id, stream_id, graph_id, graph_node_id;
+    int64_t count, total_ns, avg_ns, min_ns, max_ns, p50_ns, p95_ns, p99_ns, bytes_total;
+    double gbps, percentage;
+    const char *time_class;
+    struct gs_list histogram;
+    int64_t event_type;
+    const char *nvtx_style, *nvtx_parent_key, *nvtx_parent_name;
+    int64_t nvtx_parent_depth;
+    const char *nvtx_path_key, *nvtx_path;
+    int64_t domain_id, domain_pid;
+    const char *domain_name;
+    int64_t grid_x, grid_y, grid_z, block_x, block_y, block_z;
+    const char *title, *grid, *block;
+};
+
+#define ROW(...) GS_FIELD(struct row, __VA_ARGS__)
+static const struct gs_field row_fields[] = {
+    GS_KEY_FIELDS(struct row),
+    ROW(name, GS_SYMBOL, GS_OPTIONAL, "Name, by the name axis"),
+    ROW(type, GS_TEXT, GS_ALWAYS, "Kind of event"),
+    ROW(short_name, GS_SYMBOL, GS_OPTIONAL, "A kernel's name without templates or arguments"),
+    ROW(process_id, GS_INTEGER, GS_OPTIONAL, "Process"),
+    ROW(device_id, GS_INTEGER, GS_OPTIONAL, "Device ordinal"),
+    ROW(context_id, GS_INTEGER, GS_OPTIONAL, "Context"),
+    ROW(stream_id, GS_INTEGER, GS_OPTIONAL, "Stream"),
+    ROW(graph_id, GS_INTEGER, GS_OPTIONAL, "Graph"),
+    ROW(graph_node_id, GS_INTEGER, GS_OPTIONAL, "Graph node"),
+    ROW(count, GS_QUANTITY, GS_ALWAYS, "Events"),
+    ROW(total_ns, GS_DURATION, GS_ALWAYS, "Sum of their durations, cut to the window"),
+    ROW(avg_ns, GS_DURATION, GS_ALWAYS, "Mean, rounded half to even"),
+    ROW(min_ns, GS_DURATION, GS_ALWAYS, "Shortest"),
+    ROW(max_ns, GS_DURATION, GS_ALWAYS, "Longest"),
+    ROW(p50_ns, GS_DURATION, GS_ALWAYS, "Median, by nearest rank"),
+    ROW(p95_ns, GS_DURATION, GS_ALWAYS, "95th percentile, by nearest rank"),
+    ROW(p99_ns, GS_DURATION, GS_ALWAYS, "99th percentile, by nearest rank"),
+    ROW(bytes_total, GS_BYTES, GS_OPTIONAL, "Bytes copied or set, if known of every event"),
+    ROW(gbps, GS_REAL, GS_OPTIONAL, "Those bytes over total_ns, in GB/s"),
+    ROW(percentage, GS_PERCENT, GS_ALWAYS, "Share of the time of its class"),
+    ROW(time_class, GS_TEXT, GS_ALWAYS, "gpu, sync, runtime, osrt or nvtx"),
+    ROW(histogram, GS_INTEGERS, GS_OPTIONAL, "Events in each of histogram_buckets_ns"),
+    ROW(event_type, GS_INTEGER, GS_OPTIONAL, "Least NVTX event type"),
+    ROW(nvtx_style, GS_TEXT, GS_OPTIONAL, "push_pop, start_end or unknown"),
+    ROW(nvtx_parent_key, GS_TEXT, GS_OPTIONAL, "The key's segment for the innermost range"),
+    ROW(nvtx_parent_name, GS_SYMBOL, GS_OPTIONAL, "That range's name"),
+    ROW(nvtx_parent_depth, GS_INTEGER, GS_OPTIONAL, "That range's depth"),
+    ROW(nvtx_path_key, GS_TEXT, GS_OPTIONAL, "The key's segment for the path"),
+    ROW(nvtx_path, GS_SYMBOL, GS_OPTIONAL, "Names from the outermost range to the innermost"),
+    ROW(domain_id, GS_INTEGER, GS_OPTIONAL, "NVTX domain of the path"),
+    ROW(domain_pid, GS_INTEGER, GS_OPTIONAL, "Process of that domain"),
+    ROW(domain_name, GS_TEXT, GS_OPTIONAL, "Name of that domain"),
+    ROW(grid_x, GS_INTEGER, GS_OPTIONAL, "Blocks in x"),
+    ROW(grid_y, GS_INTEGER, GS_OPTIONAL, "Blocks in y"),
+    ROW(grid_z, GS_INTEGER, GS_OPTIONAL, "Blocks in z"),
+    ROW(block_x, GS_INTEGER, GS_OPTIONAL, "Threads of a block in x"),
+    ROW(block_y, GS_INTEGER, GS_OPTIONAL, "Threads of a block in y"),
+    ROW(block_z, GS_INTEGER, GS_OPTIONAL, "Threads of a block in z"),
+    ROW(title, GS_SYMBOL, GS_UNLISTED, "The name, or else the kind"),
+    ROW(grid, GS_TEXT, GS_UNLISTED, "XxYxZ"),
+    ROW(block, GS_TEXT, GS_UNLISTED, "XxYxZ"),
+};
+const struct gs_shape gs_stats_row_shape = GS_SHAPE(struct row, row_fields);
+
+enum gs_time_class gs_class_of(int64_t kind)
+{
+    switch (kind) {
+    case GS_SYNC:
+        return GS_CLASS_SYNC;
+    case GS_CALL:
+        return GS_CLASS_CALL;
+    case GS_OS_CALL:
+        return GS_CLASS_OS_CALL;
+    case GS_RANGE:
+        return GS_CLASS_RANGE;
+    default:
+        return GS_CLASS_GPU;
+    }
+}
+
+double gs_group_gbps(const struct gs_group *group)
+{
+    return group->bytes == GS_NONE || !group->durations.total
+               ? NAN
+               : (double)group->bytes / (double)group->durations.total;
+}
+
+int64_t gs_group_mean(const struct gs_group *group)
+{
+    int64_t mean = group->durations.total / group->count,
+            twice_rest = group->durations.total % group->count * 2;
+
+    return mean + (twice_rest > group->count || (twice_rest == group->count && mean % 2));
+}
+
+static void fill_numbers(const struct gs_stats *stats, const struct gs_group *group,
+                         struct row *row)
+{
+    const struct gs_class_total *whole = &stats->classes[gs_class_of(group->key.kind)];
+
+    row->count = group->count;
+    row->total_ns = group->durations.total;
+    row->avg_ns = gs_group_mean(group);
+    row->min_ns = group->durations.least;
+    row->max_ns = group->durations.most;
+    row->p50_ns = group->durations.percentiles[0];
+    row->p95_ns = group->durations.percentiles[1];
+    row->p99_ns = group->durations.percentiles[2];
+    row->bytes_total = group->bytes;
+    row->gbps = gs_group_gbps(group);
+    row->percentage =
+        whole->total_ns ? 100.0 * (double)row->total_ns / (double)whole->total_ns : NAN;
+    row->time_class = whole->time_class;
+    if (group->histogram)
+        row->histogram = (struct gs_list){ GS_HISTOGRAM_BUCKETS, group->histogram };
+}
+
+static void fill_parent(const struct gs_query *query, int64_t position, struct row *row,
+                        struct gs_keys *keys, struct gs_arena *arena)
+{
+    struct gs_event range = gs_event_at(query->trace, GS_RANGE, position);
+
+    row->nvtx_parent_key = position == GS_NONE ? "nvtx:none" : gs_event_row_id(arena, range);
+    row->nvtx_parent_name =
+        position == GS_NONE ? OUTSIDE_RANGES : gs_event_name(query->trace, range, arena);
+    row->nvtx_parent_depth = gs_link_get(query->trace, query->links, range, GS_COL_DEPTH);
+    gs_keys_text(keys, "", row->nvtx_parent_key);
+}
+
+static void fill_path(const struct gs_query *query, int64_t number, struct row *row,
+                      struct gs_keys *keys, struct gs_arena *arena)
+{
+    const struct gs_trace *trace = query->trace;
+    const char *text = gs_path_name(query, number, arena);
+
+    row->nvtx_path = text ? text : OUTSIDE_RANGES;
+    row->nvtx_path_key = gs_arena_printf(arena, "nvtx-path:%s", text ? text : "none");
+    gs_keys_text(keys, "", row->nvtx_path_key);
+    if (!text)
+        return;
+
+    const struct gs_path *path = gs_links_path(query->links, number);
+
+    row->domain_id = path->domain;
+    row->domain_pid = trace->processes.items[path->process].pid;
+    for (size_t i = 0; i < trace->domains.count; i++) {
+        if (trace->domains.items[i].process == path->process &&
+            trace->domains.items[i].id == path->domain)
+            row->domain_name = gs_trace_string(trace, trace->domains.items[i].name);
+    }
+    gs_keys_domain(keys, trace, path->process, path->domain);
+}
+
+static const char *dimensions(const int64_t *xyz, struct gs_arena *arena)
+{
+    if (xyz[0] == GS_NONE)
+        return NULL;
+    return gs_arena_printf(arena, "%" PRId64 "x%" PRId64 "x%" PRId64, xyz[0], gs_or(xyz[1], 1),
+                           gs_or(xyz[2], 1));
+}
+
+static void fill_launch_shape(const int64_t *shape, struct row *row, struct gs_keys *keys,
+                              struct gs_arena *arena)
+{
+    row->grid_x = shape[0];
+    row->grid_y = shape[1];
+    row->grid_z = shape[2];
+    row->block_x = shape[3];
+    row->block_y = shape[4];
+    row->block_z = shape[5];
+    row->grid = dimensions(shape, arena);
+    row->block = dimensions(shape + 3, arena);
+    gs_keys_text(keys, "grid:", row->grid);
+    gs_keys_text(keys, "block:", row->block);
+}
+
+void gs_stats_fill_row(const struct gs_stats *stats, const struct gs_group *group, void *item,
+                       struct gs_arena *arena)
+{
+    const struct gs_query *query = stats->query;
+    const struct gs_group_key *key = &group->key;
+    struct row *row = item;
+    struct gs_keys keys = { 0 };
+
+    row->name = group->name;
+    row->type = gs_kinds[key->kind].name;
+    row->title = row->name ? row->name : row->type;
+    row->short_name = group->short_name;
+    row->device_id = key->device;
+    row->stream_id = key->stream;
+    row->context_id = key->context;
+    row->graph_id = key->graph;
+    row->graph_node_id = key->graph_node;
+    row->event_type = group->event_type;
+    if (key->style != GS_NONE)
+        row->nvtx_style = key->style == GS_LABEL_PUSH_POP ? "push_pop"
+                          : key->style                    ? "start_end"
+                                                          : "unknown";
+    fill_numbers(stats, group, row);
+
+    gs_keys_text(&keys, "", row->type);
+    gs_keys_text(&keys, "", row->name);
+    if (key->process != GS_NONE) {
+        row->process_id = query->trace->processes.items[key->process].pid;
+        gs_keys_process(&keys, query->trace, key->process, key->device);
+    }
+    gs_keys_number(&keys, "stream:", key->stream);
+    gs_keys_number(&keys, "ctx:", key->context);
+    gs_keys_number(&keys, "graph:", key->graph);
+    gs_keys_number(&keys, "graph_node:", key->graph_node);
+    gs_keys_text(&keys, "style:", row->nvtx_style);
+    if (stats->grouping.axes & GS_AXIS_RANGE)
+        fill_parent(query, key->range, row, &keys, arena);
+    if (stats->grouping.axes & GS_AXIS_PATH)
+        fill_path(query, key->range, row, &keys, arena);
+    fill_launch_shape(key->launch_shape, row, &keys, arena);
+    gs_keys_finish(&keys, arena, &row->key, &row->stable_key);
+}

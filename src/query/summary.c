@@ -1,0 +1,158 @@
+#include "output/units.h"
+#include "query/common/capabilities.h"
+#include "query/common/query.h"
+#include "query/timeline_verbs.h"
+
+struct row {
+    const char *key, *name, *type;
+    int64_t row_count, event_count, start_ns, end_ns;
+};
+
+struct time_range {
+    int64_t start, end, duration;
+};
+
+struct auxiliary {
+    const struct time_range *full_time_range_ns;
+    const struct gs_capabilities *capabilities;
+};
+
+struct data {
+    int64_t count, total_matched;
+    const char *schema_version, *product_version;
+    struct gs_list rows;
+    const struct auxiliary *auxiliary;
+};
+
+#define ROW(...) GS_FIELD(struct row, __VA_ARGS__)
+static const struct gs_field row_fields[] = {
+    ROW(key, GS_TEXT, GS_ALWAYS, "Identifies the row"),
+    ROW(name, GS_TEXT, GS_ALWAYS, "The table's name in the source"),
+    ROW(type, GS_TEXT, GS_OPTIONAL, "The kind of its events"),
+    ROW(row_count, GS_QUANTITY, GS_ALWAYS, "Rows"),
+    ROW(event_count, GS_QUANTITY, GS_ALWAYS, "Those that count as events"),
+    ROW(start_ns, GS_TIMESTAMP, GS_ALWAYS, "First start"),
+    ROW(end_ns, GS_TIMESTAMP, GS_ALWAYS, "Last end"),
+};
+static const struct gs_shape row_shape = GS_SHAPE(struct row, row_fields);
+
+static const struct gs_field range_fields[] = {
+    GS_FIELD(struct time_range, start, GS_TIMESTAMP, GS_ALWAYS, "First start"),
+    GS_FIELD(struct time_range, end, GS_TIMESTAMP, GS_ALWAYS, "Last end"),
+    GS_FIELD(struct time_range, duration, GS_DURATION, GS_ALWAYS, "The time between"),
+};
+static const struct gs_shape range_shape = GS_SHAPE(struct time_range, range_fields);
+
+static const struct gs_field auxiliary_fields[] = {
+    GS_FIELD(struct auxiliary, full_time_range_ns, GS_OBJECT, GS_ALWAYS,
+             "The span with ranges and OS calls", &range_shape),
+    GS_FIELD(struct auxiliary, capabilities, GS_OBJECT, GS_ALWAYS,
+             "What was recorded, even if nothing happened", &gs_capabilities_shape),
+};
+static const struct gs_shape auxiliary_shape = GS_SHAPE(struct auxiliary, auxiliary_fields);
+
+#define DATA(...) GS_FIELD(struct data, __VA_ARGS__)
+static const struct gs_field data_fields[] = {
+    GS_LIST_FIELDS(struct data),
+    DATA(schema_version, GS_TEXT, GS_OPTIONAL, "Version of the export's format"),
+    DATA(product_version, GS_TEXT, GS_OPTIONAL, "Version of the program that exported it"),
+    DATA(rows, GS_OBJECTS, GS_ALWAYS, "The tables that hold timed records", &row_shape),
+    DATA(auxiliary, GS_OBJECT, GS_ALWAYS, "About the whole trace", &auxiliary_shape),
+};
+static const struct gs_shape data_shape = GS_SHAPE(struct data, data_fields);
+
+static struct row *add_rows(const struct gs_trace *trace, struct row *row, struct gs_arena *arena)
+{
+    for (size_t i = 0; i < trace->source_tables.count; i++) {
+        const struct gs_source_table *table = &trace->source_tables.items[i];
+        const char *kind = table->kind == GS_NONE ? NULL : gs_kinds[table->kind].name;
+        const char *name = table->name == GS_NONE ? kind : gs_trace_string(trace, table->name);
+
+        *row++ = (struct row){ gs_arena_printf(arena, "table|%s", name ? name : ""),
+                               name,
+                               kind,
+                               table->row_count,
+                               table->event_count,
+                               table->span.start,
+                               table->span.end };
+    }
+    return row;
+}
+
+static void add_view(const struct gs_query *query, const struct data *data)
+{
+    static const struct gs_view_column columns[] = {
+        { "name", "Table" },
+        { "type", "Kind" },
+        { "event_count", "Events" },
+        { "start_ns", "First" },
+        { "end_ns", "Last" },
+        { "row_count", "Rows" },
+        { NULL },
+    };
+    const char *title = gs_arena_printf(
+        query->arena, "%s%s%s trace%s%s", query->input->importer->description,
+        data->product_version ? " " : "", data->product_version ? data->product_version : "",
+        query->span.start == GS_NONE ? "" : " of ",
+        query->span.start == GS_NONE ? "" : gs_human_duration(query->result->span_ns).text);
+    const char *recorded = gs_capabilities_text(query->trace, query->arena);
+
+    gs_result_add_view(query->result,
+                       (struct gs_view){ GS_VIEW_TABLE, title, &row_shape, data->rows, columns,
+                                         gs_arena_printf(query->arena, "Recorded: %s.",
+                                                         recorded ? recorded : "") });
+}
+
+static int run(const struct gs_call *call, struct gs_result *result, struct gs_error *err)
+{
+    struct data *data = gs_shape_new(&data_shape, 1, &result->arena);
+    struct auxiliary *auxiliary = gs_shape_new(&auxiliary_shape, 1, &result->arena);
+    struct time_range *range = gs_shape_new(&range_shape, 1, &result->arena);
+    struct gs_query *query;
+
+    if (gs_query_open(call, result, &query, err) || gs_query_need(query, GS_PART_LINKS, err) ||
+        gs_query_need(query, GS_PART_SAMPLES, err))
+        return -1;
+
+    const struct gs_trace *trace = query->trace;
+    size_t count = trace->source_tables.count + query->samples->source_tables.count;
+    struct row *rows = gs_shape_new(&row_shape, count, query->arena);
+    struct gs_span full = gs_span_join(trace->facts.full_span, query->span);
+
+    if (!data || !auxiliary || !range || !rows)
+        return gs_fail_memory(err);
+    add_rows(query->samples, add_rows(trace, rows, query->arena), query->arena);
+    if (full.start != GS_NONE)
+        *range = (struct time_range){ full.start, full.end, full.end - full.start };
+    *auxiliary = (struct auxiliary){ range, gs_capabilities_of(trace, query->arena) };
+    *data = (struct data){ (int64_t)count,
+                           (int64_t)count,
+                           gs_trace_string(trace, trace->facts.schema_version),
+                           gs_trace_string(trace, trace->facts.product_version),
+                           { count, rows },
+                           auxiliary };
+    result->data = data;
+    add_view(query, data);
+    return gs_query_add_quality(query, GS_ALL_KINDS, err);
+}
+
+static const struct gs_flag *const flags[] = { &gs_flag_strict, NULL };
+
+static const struct gs_example examples[] = {
+    { "What a trace holds", "summary trace.sqlite" },
+    { NULL },
+};
+
+const struct gs_verb gs_verb_summary = {
+    .name = "summary",
+    .command = "nsys.summary",
+    .summary = "What a trace holds, and all that is wrong with it",
+    .description = "Lists the trace's timed tables with their counts and spans, what it was "
+                   "recorded with, and every finding about its quality.",
+    .input = "TRACE",
+    .flags = flags,
+    .examples = examples,
+    .effects = GS_READS,
+    .data_shape = &data_shape,
+    .run = run,
+};

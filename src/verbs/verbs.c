@@ -1,0 +1,24 @@
+#include "verbs/verbs.h"
+
+#include <string.h>
+
+#include "query/timeline_verbs.h"
+
+const struct gs_verb *const gs_verbs[] = {
+    &gs_verb_overview, &gs_verb_summary,
+    &gs_verb_stats,    &gs_verb_search,
+    &gs_verb_inspect,  &gs_verb_correlate,
+    &gs_verb_timeline, &gs_verb_slices,
+    &gs_verb_gaps,     &gs_verb_concurrency,
+    &gs_verb_info,     &gs_verb_prep,
+    &gs_verb_clean,    NULL,
+};
+
+const struct gs_verb *gs_verb_find(const char *name)
+{
+    for (const struct gs_verb *const *verb = gs_verbs; *verb; verb++) {
+        if (strcmp((*verb)->name, name) == 0)
+            return *verb;
+    }
+    return NULL;
+}
