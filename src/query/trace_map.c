@@ -43,7 +43,7 @@ struct domain {
 
 struct top_path {
     const char *path;
-    int64_t total_ns, instances, pid;
+    int64_t total_ns, instances;
 };
 
 struct ranges {
@@ -105,7 +105,7 @@ static const struct gs_field path_fields[] = {
     GS_FIELD(struct top_path, path, GS_SYMBOL, GS_ALWAYS, "Names from the outermost range down"),
     GS_FIELD(struct top_path, total_ns, GS_DURATION, GS_ALWAYS, "Sum of the ranges' own lengths"),
     GS_FIELD(struct top_path, instances, GS_QUANTITY, GS_ALWAYS, "Finished ranges"),
-    GS_FIELD(struct top_path, pid, GS_INTEGER, GS_ALWAYS, "Process"),
+
 };
 static const struct gs_shape path_shape = GS_SHAPE(struct top_path, path_fields);
 
@@ -193,6 +193,7 @@ static int rank_paths(const struct gs_query *query, struct gs_ranking *ranking,
 
         if (path != GS_NONE &&
             !(gs_trace_label(query->trace, walk.label[walk.at])->flags & GS_LABEL_UNFINISHED)) {
+            path = gs_links_path(query->links, path)->namesake;
             totals[path][0] += walk.duration[walk.at];
             totals[path][1]++;
         }
@@ -227,10 +228,8 @@ static int map_ranges(struct gs_query *query, struct gs_trace_map *map, struct g
     for (size_t i = 0; i < ranking.count; i++) {
         const int64_t *record = gs_ranking_at(&ranking, i);
 
-        paths[i] = (struct top_path){
-            gs_path_name(query, record[1], query->arena), -record[0], record[2],
-            trace->processes.items[gs_links_path(query->links, record[1])->process].pid
-        };
+        paths[i] = (struct top_path){ gs_path_name(query, record[1], query->arena), -record[0],
+                                      record[2] };
     }
     *ranges = (struct ranges){ { trace->domains.count, domains }, { ranking.count, paths } };
     map->nvtx = ranges;
@@ -263,7 +262,6 @@ void gs_trace_map_add_views(const struct gs_query *query, const struct gs_trace_
         { "path", "Longest ranges" },
         { "total_ns", "On host" },
         { "instances", "Count" },
-        { "pid", "Process" },
         { NULL },
     };
 

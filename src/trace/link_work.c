@@ -53,7 +53,9 @@ static void find_calls(const struct linker *linker, size_t worker, size_t block,
         call[i] = gs_find_call(&linker->workers[worker].finder,
                                trace->lanes.items[lane[i]].place.process, correlation[i], start[i]);
         if (call[i] == GS_NONE) {
-            note_event(linker, worker, GS_NOTE_NO_LAUNCH, &source_rows, gs_position(block, i));
+            /* In a trace recorded without calls, that is no fault. */
+            if (trace->events[GS_CALL].header.row_count)
+                note_event(linker, worker, GS_NOTE_NO_LAUNCH, &source_rows, gs_position(block, i));
             continue;
         }
 

@@ -14,6 +14,7 @@ enum {
 struct gs_path {
     int64_t parent, name;
     int64_t process, domain;
+    int64_t namesake; /* the first path with the same names, in any process or domain */
 };
 
 enum gs_links_section {

@@ -10,8 +10,10 @@
 struct nester {
     const struct gs_trace *trace;
     gs_open_ranges *open; /* by lane, which is a thread and a domain; the payload is the path */
-    struct gs_tuple_set paths;
+    struct gs_tuple_set path_keys;
+    GS_VECTOR(struct gs_path) paths;
     GS_VECTOR(int64_t) path_lengths;
+    struct gs_tuple_map namesakes;
     struct gs_tuple_map iterations, occurrences;
     int64_t parent[GS_BLOCK_ROWS], depth[GS_BLOCK_ROWS], path[GS_BLOCK_ROWS];
     int64_t iteration[GS_BLOCK_ROWS], occurrence[GS_BLOCK_ROWS];
@@ -25,15 +27,22 @@ static int64_t path_below(struct nester *nester, int64_t parent, int64_t name,
 
     /* Ranges that are never closed can pile up without end. */
     if (length > GS_DEEPEST_RANGE) {
-        parent = gs_tuple_at(&nester->paths, (size_t)parent)[0];
+        parent = nester->paths.items[parent].parent;
         length--;
     }
 
-    int64_t path =
-        gs_tuple_add(&nester->paths, (int64_t[]){ parent, name, place->process, place->domain });
+    int64_t path = gs_tuple_add(&nester->path_keys,
+                                (int64_t[]){ parent, name, place->process, place->domain });
 
-    if ((size_t)path == nester->path_lengths.count &&
-        !gs_vector_push(&nester->path_lengths, length + 1))
+    if ((size_t)path != nester->paths.count)
+        return path;
+
+    int64_t names[] = { parent == GS_NONE ? GS_NONE : nester->paths.items[parent].namesake, name };
+    const int64_t *namesake = gs_tuple_map_at(&nester->namesakes, names, path);
+
+    if (!namesake || !gs_vector_push(&nester->path_lengths, length + 1) ||
+        !gs_vector_push(&nester->paths,
+                        (struct gs_path){ parent, name, place->process, place->domain, *namesake }))
         return -1;
     return path;
 }
@@ -116,7 +125,8 @@ int gs_nest_ranges(const struct gs_trace *trace, const struct gs_context *contex
     struct nester nester = {
         trace,
         open,
-        .paths.width = sizeof(struct gs_path) / sizeof(int64_t),
+        .path_keys.width = 4,
+        .namesakes.keys.width = 2,
         .iterations.keys.width = 2,
         .occurrences.keys.width = 2,
     };
@@ -125,12 +135,14 @@ int gs_nest_ranges(const struct gs_trace *trace, const struct gs_context *contex
     if (!rc)
         rc = gs_table_finish(writer, GS_SECTION_LINKS + GS_RANGE, range_links, err);
     if (!rc)
-        rc = gs_part_add_section(part, GS_SECTION_PATHS, nester.paths.values.items,
+        rc = gs_part_add_section(part, GS_SECTION_PATHS, nester.paths.items,
                                  nester.paths.count * sizeof(struct gs_path), err);
     for (size_t lane = 0; open && lane < trace->lanes.count; lane++)
         gs_vector_free(&open[lane]);
     free(open);
-    gs_tuple_set_free(&nester.paths);
+    gs_tuple_set_free(&nester.path_keys);
+    gs_vector_free(&nester.paths);
+    gs_tuple_map_free(&nester.namesakes);
     gs_vector_free(&nester.path_lengths);
     gs_tuple_map_free(&nester.iterations);
     gs_tuple_map_free(&nester.occurrences);

@@ -259,7 +259,7 @@ static int read_graph_tables(struct nsys_reader *reader, struct gs_error *err)
     if (!gs_database_has_table(reader->db, nodes.name) &&
         gs_database_has_column(reader->db, graph_events.name, "graphNodeId")) {
         nodes.name = graph_events.name;
-        gs_builder_facts(reader->builder)->capabilities |= 1 << GS_HAS_GRAPH_EVENTS;
+        nodes.capability = graph_events.capability;
     } else if (nsys_read_table(reader, &graph_events, err)) {
         return -1;
     }

@@ -13,7 +13,7 @@ enum {
 /* Which ids a row has tells its sort in every version. */
 static int64_t guess_sort(int64_t sync_type, int64_t stream, int64_t event)
 {
-    if (sync_type == SYNC_DEVICE || event == GS_NONE || (event == 0 && stream != GS_NONE))
+    if (event == GS_NONE || (event == 0 && stream != GS_NONE))
         return sync_type;
     if (event == NSYS_NO_ID)
         return stream == GS_NONE ? SYNC_DEVICE : SYNC_STREAM;

@@ -87,8 +87,9 @@ static const struct gs_field device_fields[] = {
              "Other processes' work on this GPU is included"),
     DEVICE(busy_ns, GS_DURATION, "Time with any work running"),
     DEVICE(idle_ns, GS_DURATION, "The rest of span_ns"),
-    DEVICE(leading_idle_ns, GS_DURATION, "The part of that before the first work"),
-    DEVICE(trailing_idle_ns, GS_DURATION, "The part after the last work"),
+    DEVICE(leading_idle_ns, GS_DURATION,
+           "The part of that before the GPU's first work in the trace"),
+    DEVICE(trailing_idle_ns, GS_DURATION, "The part after its last"),
     DEVICE(span_ns, GS_DURATION, "The window, or the trace's span"),
     DEVICE(busy_ratio, GS_RATIO, "busy_ns over span_ns"),
 };

@@ -34,29 +34,9 @@ struct group {
 
 struct aggregation {
     const struct gs_slices *slices;
-    struct gs_tuple_set keys; /* process, name, and the number in `names_only` */
-    struct gs_tuple_set names_only;
-    struct gs_tuple_map number_of_path;
+    struct gs_tuple_set keys; /* process, name and path */
     GS_VECTOR(struct group) groups;
 };
-
-/* Numbers paths by their names alone, since two domains can have the same one. -1: no memory. */
-static int64_t path_number(struct aggregation *aggregation, int64_t path)
-{
-    int64_t number =
-        path == GS_NONE ? GS_NONE : gs_tuple_map_get(&aggregation->number_of_path, &path);
-
-    if (path == GS_NONE || number != GS_NONE)
-        return number;
-
-    const struct gs_path *node = gs_links_path(aggregation->slices->query->links, path);
-    int64_t parent = path_number(aggregation, node->parent);
-
-    number = parent == -1
-                 ? -1
-                 : gs_tuple_add(&aggregation->names_only, (int64_t[]){ parent, node->name });
-    return gs_tuple_map_at(&aggregation->number_of_path, &path, number) ? number : -1;
-}
 
 static bool collect(struct aggregation *aggregation, bool by_path)
 {
@@ -69,11 +49,14 @@ static bool collect(struct aggregation *aggregation, bool by_path)
     for (size_t i = 0; i < slices->ranges.count; i++) {
         const struct gs_owned_work *work = &slices->ranges.items[i];
         const struct gs_label *label = gs_trace_label(trace, gs_cursor_get(&labels, work->range));
-        struct group fresh = { trace->lanes.items[gs_cursor_get(&lanes, work->range)].place.process,
-                               label->name,
-                               by_path ? gs_cursor_get(&paths, work->range) : GS_NONE };
-        int64_t key[] = { fresh.process, fresh.name, path_number(aggregation, fresh.path) };
-        int64_t number = key[2] == -1 ? -1 : gs_tuple_add(&aggregation->keys, key);
+        struct group fresh = {
+            trace->lanes.items[gs_cursor_get(&lanes, work->range)].place.process, label->name,
+            by_path
+                ? gs_links_path(slices->query->links, gs_cursor_get(&paths, work->range))->namesake
+                : GS_NONE
+        };
+        int64_t number =
+            gs_tuple_add(&aggregation->keys, (int64_t[]){ fresh.process, fresh.name, fresh.path });
 
         if (number < 0 || ((size_t)number >= aggregation->groups.count &&
                            !gs_vector_push(&aggregation->groups, fresh)))
@@ -172,8 +155,7 @@ static int rank(struct gs_slices *slices, const struct gs_sort *sort,
 
 int gs_slice_aggregates(struct gs_slices *slices, bool by_path, struct gs_error *err)
 {
-    struct aggregation aggregation = { slices, .keys.width = 3, .names_only.width = 2,
-                                       .number_of_path.keys.width = 1 };
+    struct aggregation aggregation = { slices, .keys.width = 3 };
     struct gs_sort sort;
 
     if (gs_sort_parse(slices->query, sort_options, &sort, err) ||
@@ -193,7 +175,6 @@ int gs_slice_aggregates(struct gs_slices *slices, bool by_path, struct gs_error 
         gs_vector_free(&aggregation.groups.items[i].finished);
     gs_vector_free(&aggregation.groups);
     gs_tuple_set_free(&aggregation.keys);
-    gs_tuple_set_free(&aggregation.names_only);
-    gs_tuple_map_free(&aggregation.number_of_path);
+
     return rc;
 }

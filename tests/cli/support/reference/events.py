@@ -79,7 +79,7 @@ def search(query):
     keys = {
         "start": (lambda event: event.start, False),
         "duration": (lambda event: event.duration, True),
-        "name": (lambda event: event.name, False),
+        "name": (lambda event: event.plain_name, False),
     }
     rank = query.ranking(keys, lambda event, follow: follow(event.number))
     members = {"time_window_ns": query.window, "nvtx_scope": query.nvtx}

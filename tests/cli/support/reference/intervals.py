@@ -121,11 +121,12 @@ def _device_loads(query):
     low, high = query.window or query.trace.span
     for lane, spans in _clipped_lanes(query, "device"):
         union = busy(spans)["union_busy_ns"]
+        work = [event for event in query.trace.of(GPU_WORK) if LANES["device"](event) == lane]
         yield _lane_fields(lane) | {
             "busy_ns": union,
             "idle_ns": high - low - union,
-            "leading_idle_ns": min(start for start, _ in spans) - low,
-            "trailing_idle_ns": high - max(end for _, end in spans),
+            "leading_idle_ns": max(min(event.start for event in work) - low, 0),
+            "trailing_idle_ns": max(high - max(event.end for event in work), 0),
         }
 
 

@@ -196,6 +196,8 @@ class _Reader:
             event.stream = _known(row["streamId"] or 0)
         plain = PLAIN_COLUMNS.get(kind, {})
         event.fields = {name: row.get(column) for name, column in plain.items()}
+        if event.kind == "sync":
+            event.fields["event_sync_id"] = _known(event.fields["event_sync_id"])
         event.name = self._name(event, row)
         if kind == "nvtx":
             event.fields["domain_id"] = row["domainId"] or 0

@@ -77,7 +77,7 @@ def _instances(query, ranges, work, members):
         "cpu_duration": (lambda owner: owner.duration, True),
         "attributed_kernel": (lambda owner: _total(work[owner], "kernel"), True),
         "attributed_total": (lambda owner: _total(work[owner]), True),
-        "name": (lambda owner: owner.name, False),
+        "name": (lambda owner: owner.plain_name, False),
     }
     rank = query.ranking(keys, lambda owner, follow: (owner.start, follow(owner.number)))
     return Listing(

@@ -120,7 +120,7 @@ def _identity(query, axes, event):
 def _parent_fields(owner):
     return {
         "nvtx_parent_key": f"nvtx:{owner.number if owner else 'none'}",
-        "nvtx_parent_name": owner.plain_name if owner else NO_RANGE,
+        "nvtx_parent_name": owner.name if owner else NO_RANGE,
         "nvtx_parent_depth": owner.depth if owner else None,
     }
 
