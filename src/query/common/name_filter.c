@@ -10,12 +10,17 @@ const struct gs_flag gs_flag_name = { "name", "GLOB",
 const struct gs_flag gs_flag_name_regex = { "name-regex", "REGEX",
                                             "Keep names that contain a match" };
 
+enum verdict {
+    FAILS,
+    PASSES,
+    DEPENDS_ON_WHOLE_TEXT
+};
+
 struct gs_name_filter {
     const struct gs_trace *trace;
     const char *glob, *regex;
     pcre2_code *compiled;
-    bool *label_passes;
-    bool ranges_have_more_text;
+    uint8_t *verdicts;   /* by label */
     atomic_bool gave_up; /* on some name, so the answer would be incomplete */
 };
 
@@ -89,6 +94,31 @@ static bool have_more_text(const struct gs_table *ranges)
     return false;
 }
 
+/* The rest of a range's text starts with a comma, which the fixed start of a glob must allow. */
+static bool may_match_more(const struct gs_name_filter *filter, const char *name)
+{
+    size_t fixed = filter->glob ? strcspn(filter->glob, "*?") : 0, size = strlen(name);
+
+    return !fixed || (strncmp(filter->glob, name, gs_min_size(fixed, size)) == 0 &&
+                      (fixed <= size || filter->glob[size] == ','));
+}
+
+static void judge_labels(struct gs_name_filter *filter, unsigned kinds)
+{
+    const struct gs_trace *trace = filter->trace;
+    bool has_more = kinds & GS_KIND(GS_RANGE) && have_more_text(&trace->events[GS_RANGE]);
+
+    for (int64_t label = 0; label < (int64_t)trace->label_count; label++) {
+        int64_t kind = gs_trace_label(trace, label)->kind;
+
+        if (kinds & GS_KIND(kind) && matches(filter, gs_label_name(trace, label)))
+            filter->verdicts[label] = PASSES;
+        else if (has_more && kind == GS_RANGE &&
+                 may_match_more(filter, gs_label_name(trace, label)))
+            filter->verdicts[label] = DEPENDS_ON_WHOLE_TEXT;
+    }
+}
+
 int gs_name_filter_new(const struct gs_query *query, const char *glob, const char *regex,
                        unsigned kinds, struct gs_name_filter **out, struct gs_error *err)
 {
@@ -99,19 +129,15 @@ int gs_name_filter_new(const struct gs_query *query, const char *glob, const cha
         return 0;
 
     struct gs_name_filter *filter = gs_arena_new(query->arena, struct gs_name_filter, 1);
-    bool *label_passes = gs_arena_new(query->arena, bool, trace->label_count);
+    uint8_t *verdicts = gs_arena_new(query->arena, uint8_t, trace->label_count);
 
-    if (!filter || !label_passes)
+    if (!filter || !verdicts)
         return gs_fail_memory(err);
-    *filter = (struct gs_name_filter){ trace, glob, regex, NULL, label_passes };
+    *filter = (struct gs_name_filter){ trace, glob, regex, NULL, verdicts };
     if (gs_result_keep(query->result, (struct gs_result_resource){ filter, release, check }, err) ||
         (regex && compile(filter, err)))
         return -1;
-    for (int64_t label = 0; label < (int64_t)trace->label_count; label++)
-        label_passes[label] = kinds & GS_KIND(gs_trace_label(trace, label)->kind) &&
-                              matches(filter, gs_label_name(trace, label));
-    filter->ranges_have_more_text =
-        kinds & GS_KIND(GS_RANGE) && have_more_text(&trace->events[GS_RANGE]);
+    judge_labels(filter, kinds);
     *out = filter;
     return 0;
 }
@@ -133,10 +159,8 @@ int gs_name_filter_parse(const struct gs_query *query, unsigned kinds, struct gs
 bool gs_name_filter_passes(struct gs_name_filter *filter, enum gs_kind kind, int64_t position,
                            int64_t label)
 {
-    if (!filter || filter->label_passes[label])
-        return true;
-    if (kind != GS_RANGE || !filter->ranges_have_more_text)
-        return false;
+    if (!filter || filter->verdicts[label] != DEPENDS_ON_WHOLE_TEXT)
+        return !filter || filter->verdicts[label] == PASSES;
 
     struct gs_buffer text = { 0 };
 

@@ -38,7 +38,8 @@ struct sweep {
     const struct job *job;
     struct gs_span slice;
     struct frontier *frontiers;
-    struct worker *worker; /* NULL outside the window, where only the frontiers matter */
+    struct gs_cover *streams, *gpus;
+    struct gs_ranking *ranking; /* NULL outside the window, where only the frontiers matter */
 };
 
 struct gs_span gs_gpu_work(const struct gs_trace *trace, int64_t peer)
@@ -105,45 +106,56 @@ static void offer_gap(const struct job *job, struct gs_ranking *ranking,
     gs_ranking_offer(ranking, record);
 }
 
+static void close_gap(const struct sweep *sweep, size_t partition, int64_t start, int64_t event)
+{
+    struct frontier *frontier = &sweep->frontiers[partition];
+
+    if (frontier->end == GS_NONE && start >= sweep->slice.start)
+        *frontier = (struct frontier){ GS_NONE, GS_NONE, start, event };
+    else if (frontier->end != GS_NONE && sweep->ranking && partition < sweep->job->partition_count)
+        offer_gap(sweep->job, sweep->ranking, frontier, start, event);
+}
+
 static void add_run(void *user, const struct gs_work_run *run)
 {
-    const struct sweep *sweep = user;
-    const struct job *job = sweep->job;
-    const struct route *routes = job->routes;
-    struct worker *worker = sweep->worker;
-    struct gs_span slice = sweep->slice;
-    int64_t shortest = job->search->shortest;
+    const struct sweep sweep = *(const struct sweep *)user;
+    const struct route *routes = sweep.job->routes;
+    const int64_t *starts = run->start, *durations = run->duration, *lanes = run->lane;
+    int64_t shortest = sweep.job->search->shortest;
+    int64_t event = gs_position(run->block, run->first) * GS_WORK_KIND_COUNT + run->kind;
 
-    for (size_t i = run->first, run_end = run->end; i < run_end; i++) {
-        struct route route = routes[run->lane[i]];
-        struct frontier *frontier = &sweep->frontiers[route.partition];
-        int64_t start = run->start[i], end = start + run->duration[i];
-        int64_t event = gs_position(run->block, i) * GS_WORK_KIND_COUNT + run->kind;
+    struct route coming = routes[lanes[run->first]];
 
-        if (GS_UNLIKELY(end < slice.start))
+    for (size_t i = run->first, last = run->end - 1; i <= last; i++, event += GS_WORK_KIND_COUNT) {
+        struct route route = coming;
+        struct frontier *frontier = &sweep.frontiers[route.partition];
+        int64_t start = starts[i], end = start + durations[i];
+
+        /* Loaded ahead of the stores below, which it would otherwise have to wait for. */
+        coming = routes[lanes[gs_min_size(i + 1, last)]];
+        if (GS_UNLIKELY(end < sweep.slice.start))
             continue;
-        if (GS_UNLIKELY(frontier->end <= start - shortest)) {
-            if (frontier->end != GS_NONE && worker && route.partition < job->partition_count)
-                offer_gap(job, &worker->ranking, frontier, start, event);
-            else if (frontier->end == GS_NONE && start >= slice.start)
-                *frontier = (struct frontier){ GS_NONE, GS_NONE, start, event };
-        }
-        frontier->event = end > frontier->end ? event : frontier->event;
+        if (GS_UNLIKELY(frontier->end <= start - shortest))
+            close_gap(user, route.partition, start, event);
+        /* A mask, because whether overlapping work ends last cannot be predicted. */
+        frontier->event ^= (frontier->event ^ event) & -(int64_t)(end > frontier->end);
         frontier->end = gs_max(frontier->end, end);
-        if (!worker)
-            continue;
-        start = gs_max(start, slice.start);
-        end = gs_min(end, slice.end);
-        gs_cover_add(&worker->streams[route.stream], start, end);
-        gs_cover_add(&worker->gpus[route.gpu], start, end);
+        start = gs_max(start, sweep.slice.start);
+        end = gs_min(end, sweep.slice.end);
+        gs_cover_add(&sweep.streams[route.stream], start, end);
+        gs_cover_add(&sweep.gpus[route.gpu], start, end);
     }
 }
 
 static void sweep(const struct job *job, struct gs_span slice, struct frontier *frontiers,
-                  struct worker *worker)
+                  struct worker *worker, struct gs_ranking *ranking)
 {
-    struct sweep state = { job, slice, frontiers, worker };
+    struct sweep state = { job, slice, frontiers, worker->streams, worker->gpus, ranking };
 
+    for (size_t i = 0; i <= job->trace->streams.count; i++)
+        worker->streams[i].edge = slice.start;
+    for (size_t i = 0; i <= job->trace->devices.count; i++)
+        worker->gpus[i].edge = slice.start;
     for (size_t i = 0; i <= job->partition_count; i++)
         frontiers[i] = (struct frontier){ GS_NONE, GS_NONE, GS_NONE, GS_NONE };
     gs_sweep_work(job->trace, slice, add_run, &state);
@@ -154,11 +166,7 @@ static int sweep_slice(void *user, size_t task, size_t worker_index, struct gs_e
     const struct job *job = user;
     struct worker *worker = &job->workers[worker_index];
 
-    for (size_t i = 0; i <= job->trace->streams.count; i++)
-        worker->streams[i].edge = job->slices[task].start;
-    for (size_t i = 0; i <= job->trace->devices.count; i++)
-        worker->gpus[i].edge = job->slices[task].start;
-    sweep(job, job->slices[task], job->frontiers + task * job->stride, worker);
+    sweep(job, job->slices[task], job->frontiers + task * job->stride, worker, &worker->ranking);
     return worker->ranking.failed ? gs_fail_memory(err) : 0;
 }
 
@@ -189,7 +197,7 @@ static void look_back(const struct job *job, struct frontier *carried, struct fr
 
         struct gs_span slice = { gs_max(edge - step, -GS_TIME_LIMIT), edge };
 
-        sweep(job, slice, seen, NULL);
+        sweep(job, slice, seen, job->workers, NULL);
         for (size_t i = 0; i < job->partition_count; i++) {
             if (carried[i].end == GS_NONE && seen[i].end < from)
                 carried[i] = seen[i];
@@ -226,7 +234,7 @@ static void look_ahead(const struct job *job, struct frontier *carried, struct f
 
         struct gs_span slice = { edge, gs_min(edge + step, GS_TIME_LIMIT) };
 
-        sweep(job, slice, seen, NULL);
+        sweep(job, slice, seen, job->workers, NULL);
         join_slice(job, carried, seen);
         edge = slice.end;
     }
@@ -311,16 +319,17 @@ static void join_slices(const struct job *job)
     struct frontier *carried = job->frontiers + job->slice_count * job->stride,
                     *spare = carried + job->stride;
 
+    /* First, because looking outside the window adds to the workers' times. */
+    for (size_t i = 0; i < job->search->query->context->threads; i++) {
+        add_busy_times(job->search->streams, job->workers[i].streams, job->trace->streams.count);
+        add_busy_times(job->search->gpus, job->workers[i].gpus, job->trace->devices.count);
+    }
     for (size_t i = 0; i < job->partition_count; i++)
         carried[i].end = GS_NONE;
     look_back(job, carried, spare);
     for (size_t slice = 0; slice < job->slice_count; slice++)
         join_slice(job, carried, job->frontiers + slice * job->stride);
     look_ahead(job, carried, spare);
-    for (size_t i = 0; i < job->search->query->context->threads; i++) {
-        add_busy_times(job->search->streams, job->workers[i].streams, job->trace->streams.count);
-        add_busy_times(job->search->gpus, job->workers[i].gpus, job->trace->devices.count);
-    }
 }
 
 int gs_find_gaps(struct gs_gap_search *search, struct gs_error *err)

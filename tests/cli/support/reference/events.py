@@ -121,7 +121,7 @@ def correlate(query):
     linked = grouped(query.trace.of(ATTRIBUTED), lambda event: (event.pid, event.correlation))
 
     def describe(seed):
-        found = seed.correlation is not None
+        found = seed.correlation is not None and seed.kind not in ("osrt", "nvtx")
         events = sorted(linked[seed.pid, seed.correlation], key=in_time_order) if found else []
         row = {"key": seed.row_id, "row_id": seed.row_id, "correlation_found": found}
         row["events"] = [_brief(event) for event in events]
