@@ -22,8 +22,10 @@ static inline size_t gs_tuple_hash(const int64_t *tuple, size_t width)
 {
     uint64_t hash = 0;
 
+    /* NOLINTBEGIN(clang-analyzer-core.UndefinedBinaryOperatorResult): it cannot know the width. */
     for (size_t i = 0; i < width; i++)
         hash = ((hash << 23 | hash >> 41) ^ (uint64_t)tuple[i]) * 0x9E3779B97F4A7C15ULL;
+    /* NOLINTEND(clang-analyzer-core.UndefinedBinaryOperatorResult) */
     return (size_t)(hash >> 32);
 }
 

@@ -25,6 +25,9 @@ static const char *describe(const struct gs_source *source)
         return "an SQLite database, but not an export of a trace";
     if (memcmp(source->head, "PAR1", 4) == 0)
         return "one Parquet table; pass the folder that holds it";
+    if (memcmp(source->head, "\x1F\x8B", 2) == 0 ||
+        memcmp(source->head, "\x28\xB5\x2F\xFD", 4) == 0)
+        return "compressed; decompress it first";
     return "not in a format that gpuscope reads";
 }
 

@@ -18,10 +18,10 @@
 #include "base/context.h"
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/text.h"
 
 enum {
-    LOCK_PATIENCE_S = 120,
-    DEEPEST_FOLDER = 16
+    LOCK_PATIENCE_S = 120
 };
 
 /* Mapped files are slow there, and fault when another machine replaces them. */
@@ -194,51 +194,50 @@ void gs_draft_end(struct gs_draft *draft)
         close(draft->fd);
 }
 
-static int remove_entry(int parent, const char *name, size_t depth, bool dry_run,
-                        struct gs_removal *removal);
-
-static int remove_content(int parent, const char *name, size_t depth, bool dry_run,
-                          struct gs_removal *removal)
+static bool is_cache_file(const char *name)
 {
-    int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC), rc = 0;
-    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-
-    if (!folder) {
-        if (fd >= 0)
-            close(fd);
-        return -1;
-    }
-    for (const struct dirent *entry; !rc && (entry = readdir(folder));) {
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-            rc = remove_entry(fd, entry->d_name, depth + 1, dry_run, removal);
-    }
-
-    int failure = errno;
-
-    closedir(folder);
-    errno = failure;
-    return rc;
+    return gs_ends_with(name, ".part") || gs_starts_with(name, "draft-") ||
+           gs_starts_with(name, GS_CACHE_EXPORT_PREFIX);
 }
 
-static int remove_entry(int parent, const char *name, size_t depth, bool dry_run,
-                        struct gs_removal *removal)
+/* 0, or the errno of the first failure. */
+static int remove_files(DIR *folder, bool dry_run, struct gs_removal *removal)
 {
     struct stat status;
 
-    if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
-        return errno == ENOENT ? 0 : -1;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        const char *name = entry->d_name;
 
-    bool is_folder = S_ISDIR(status.st_mode);
+        if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0 ||
+            fstatat(dirfd(folder), name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+            continue;
+        if (!is_cache_file(name) || S_ISDIR(status.st_mode)) {
+            removal->strangers++;
+            continue;
+        }
+        if (!dry_run && unlinkat(dirfd(folder), name, 0) != 0 && errno != ENOENT)
+            return errno;
+        removal->files++;
+        removal->bytes += status.st_size;
+    }
+    return 0;
+}
 
-    if (is_folder && depth < DEEPEST_FOLDER &&
-        remove_content(parent, name, depth, dry_run, removal) != 0)
-        return -1;
-    removal->folders += is_folder;
-    removal->files += !is_folder;
-    removal->bytes += is_folder ? 0 : status.st_size;
-    return dry_run || unlinkat(parent, name, is_folder ? AT_REMOVEDIR : 0) == 0 || errno == ENOENT
-               ? 0
-               : -1;
+static int remove_folder(const char *path, bool dry_run, struct gs_removal *removal)
+{
+    int fd = gs_cache_open_folder(path, false);
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    int64_t strangers = removal->strangers;
+    int failure = folder ? remove_files(folder, dry_run, removal) : errno;
+
+    if (folder)
+        closedir(folder);
+    else if (fd >= 0)
+        close(fd);
+    if (failure || removal->strangers > strangers)
+        return failure;
+    removal->folders++;
+    return dry_run || rmdir(path) == 0 || errno == ENOENT ? 0 : errno;
 }
 
 int gs_cache_remove(const char *path, bool dry_run, struct gs_removal *removal,
@@ -254,8 +253,11 @@ int gs_cache_remove(const char *path, bool dry_run, struct gs_removal *removal,
         return gs_hint(err, "Nothing was removed. Delete it yourself if that is what you want.");
     }
     removal->existed = true;
-    if (remove_entry(AT_FDCWD, path, 0, dry_run, removal) == 0)
+
+    int failure = remove_folder(path, dry_run, removal);
+
+    if (!failure)
         return 0;
-    gs_error_set(err, errno, "cache.remove-failed", "cannot remove %s", path);
+    gs_error_set(err, failure, "cache.remove-failed", "cannot remove %s", path);
     return gs_hint(err, "Check who owns it.");
 }

@@ -6,6 +6,7 @@
 #include "base/error.h"
 
 #define GS_CACHE_SUFFIX ".gpuscope"
+#define GS_CACHE_EXPORT_PREFIX "export-"
 
 /* The folders that may hold the cache, best first: the one in GPUSCOPE_CACHE; or else the one
  * beside the input, where that is local and ours to write, and the one in the user's cache folder.
@@ -39,6 +40,7 @@ void gs_draft_end(struct gs_draft *draft);
 struct gs_removal {
     bool existed;
     int64_t files, folders, bytes;
+    int64_t strangers; /* entries that gpuscope did not make; they and their folder stay */
 };
 
 /* Adds what is in a cache folder to `removal` and, unless `dry_run`, deletes it. */

@@ -23,6 +23,20 @@ static const enum gs_part_id made_from[GS_PART_COUNT] = {
     [GS_PART_SAMPLES] = GS_PART_EVENTS,
 };
 
+const char *gs_format_of(const char *path)
+{
+    const struct gs_importer *importer = NULL;
+    struct gs_source source;
+    struct gs_error ignored;
+
+    if (gs_is_nsys_report(path))
+        return "nsys";
+    if (gs_source_open(&source, path, &ignored) == 0)
+        gs_importer_for(&source, &importer, &ignored);
+    gs_source_close(&source);
+    return importer ? importer->name : "unknown";
+}
+
 int gs_input_open(const char *path, bool may_export, const struct gs_context *context,
                   struct gs_input **out, struct gs_error *err)
 {
@@ -79,15 +93,24 @@ static uint64_t part_identity(const struct gs_input *input, enum gs_part_id part
                : hash ^ gs_part_build_id(input->parts[made_from[part]]);
 }
 
+/* A part that turns out to be damaged must not disturb the importer that will rebuild it. */
+static bool load_events(struct gs_input *input, const struct gs_part *part)
+{
+    const struct gs_importer *importer =
+        gs_trace_load(&input->trace, part)
+            ? gs_importer_named(gs_trace_string(&input->trace, input->trace.facts.format))
+            : NULL;
+
+    if (importer)
+        input->importer = importer;
+    return importer != NULL;
+}
+
 static bool load(struct gs_input *input, enum gs_part_id id, const struct gs_part *part)
 {
     switch (id) {
     case GS_PART_EVENTS:
-        if (!gs_trace_load(&input->trace, part))
-            return false;
-        input->importer =
-            gs_importer_named(gs_trace_string(&input->trace, input->trace.facts.format));
-        return input->importer != NULL;
+        return load_events(input, part);
     case GS_PART_LINKS:
         return gs_links_load(&input->links, part);
     case GS_PART_LAUNCHES:

@@ -46,6 +46,9 @@ struct gs_input {
     struct gs_trace samples;
 };
 
+/* The name of a path's format, or "unknown". It neither reads nor makes a cache. */
+const char *gs_format_of(const char *path);
+
 /* Builds nothing. `may_export` allows running `nsys export` on a report. */
 int gs_input_open(const char *path, bool may_export, const struct gs_context *context,
                   struct gs_input **out, struct gs_error *err);

@@ -16,8 +16,6 @@
 #include "base/text.h"
 #include "open/identity.h"
 
-#define EXPORT_PREFIX "export-"
-
 static bool begins_with(const char *path, const char *magic)
 {
     struct gs_error ignored;
@@ -32,6 +30,11 @@ static bool begins_with(const char *path, const char *magic)
     return gs_starts_with(head, magic);
 }
 
+static bool is_sqlite(const char *path)
+{
+    return begins_with(path, "SQLite format 3");
+}
+
 bool gs_is_nsys_report(const char *path)
 {
     struct stat status;
@@ -39,7 +42,7 @@ bool gs_is_nsys_report(const char *path)
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
         return false;
     if (gs_ends_with(path, ".nsys-rep") || gs_ends_with(path, ".qdrep"))
-        return !begins_with(path, "SQLite format 3");
+        return !is_sqlite(path);
     return begins_with(path, "NVIDIA Tegra Profiler Report");
 }
 
@@ -92,12 +95,11 @@ static int explain_export(const char *report, struct gs_arena *arena, struct gs_
 
     if (!quoted_output || !quoted_name)
         return gs_fail_memory(err);
-    return gs_hint(
-        err,
-        "On a machine with Nsight Systems, as new as the one that recorded it or newer, run: "
-        "nsys export --type sqlite --output %s %s  Then put %s beside the report, or pass it "
-        "instead.",
-        quoted_output, quoted_name, output);
+    return gs_hint(err,
+                   "On a machine with Nsight Systems, at least as new as the one that recorded it, "
+                   "run:\n  nsys export --type sqlite --output %s %s\nThen put the export beside "
+                   "the report, or pass it instead.",
+                   quoted_output, quoted_name);
 }
 
 static const char *last_words(int log, char *text, size_t capacity)
@@ -132,6 +134,26 @@ static int run_program(const char *const *argv, int log)
     return status;
 }
 
+/* Unlike a part, an export has no checksums to show what a crash lost. */
+static bool publish(const char *draft, const char *output)
+{
+    int fd = open(draft, O_RDONLY | O_CLOEXEC);
+    bool is_stored = fd >= 0 && fsync(fd) == 0;
+
+    if (fd >= 0)
+        close(fd);
+    return is_stored && rename(draft, output) == 0;
+}
+
+static bool has_export(const char *folder_path, const char *output)
+{
+    int folder = gs_cache_open_folder(folder_path, false);
+
+    if (folder >= 0)
+        close(folder);
+    return folder >= 0 && is_sqlite(output);
+}
+
 static int run_export(const char *nsys, const char *report, const char *output,
                       struct gs_arena *arena, struct gs_error *err)
 {
@@ -150,7 +172,7 @@ static int run_export(const char *nsys, const char *report, const char *output,
     if (status < 0)
         rc = gs_fail_system(err, errno, "input.export-failed", "cannot run %s to export %s", nsys,
                             report);
-    else if (status != 0 || !begins_with(draft, "SQLite format 3") || rename(draft, output) != 0)
+    else if (status != 0 || !is_sqlite(draft) || !publish(draft, output))
         rc = gs_fail(err, "input.export-failed", "%s could not export %s: %s", nsys, report,
                      last_words(log, said, sizeof(said)));
     close(log);
@@ -164,7 +186,7 @@ static void remove_old_exports(const char *path)
     DIR *folder = opendir(path);
 
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-        if (gs_starts_with(entry->d_name, EXPORT_PREFIX))
+        if (gs_starts_with(entry->d_name, GS_CACHE_EXPORT_PREFIX))
             unlinkat(dirfd(folder), entry->d_name, 0);
     }
     if (folder)
@@ -182,11 +204,11 @@ int gs_report_export(const char *report, const struct gs_cache *cache, bool may_
     if (gs_source_identity(report, &identity, NULL, err))
         return -1;
     for (size_t i = 0; i < cache->folder_count; i++) {
-        outputs[i] = gs_arena_printf(arena, "%s/" EXPORT_PREFIX "%016" PRIx64 ".sqlite",
+        outputs[i] = gs_arena_printf(arena, "%s/" GS_CACHE_EXPORT_PREFIX "%016" PRIx64 ".sqlite",
                                      cache->folders[i], identity);
         if (!outputs[i])
             return gs_fail_memory(err);
-        if (access(outputs[i], R_OK) == 0) {
+        if (has_export(cache->folders[i], outputs[i])) {
             export->path = outputs[i];
             return 0;
         }
@@ -198,13 +220,16 @@ int gs_report_export(const char *report, const struct gs_cache *cache, bool may_
             continue;
         gs_progress(context, "Exporting with nsys", 0, 0);
         gs_cache_lock(folder);
-        if (access(outputs[i], R_OK) != 0) {
+        if (!is_sqlite(outputs[i])) {
             remove_old_exports(cache->folders[i]);
             rc = run_export(nsys, report, outputs[i], arena, err);
         }
         close(folder);
-        export->path = outputs[i];
-        return rc;
+        if (rc)
+            find_sibling(report, arena, export); /* this nsys may be older than the report */
+        else
+            export->path = outputs[i];
+        return export->path ? 0 : rc;
     }
     if (!nsys || may_run)
         find_sibling(report, arena, export);

@@ -37,6 +37,13 @@ static void add_integers(struct gs_sink *sink, const struct gs_list *list, char 
     }
 }
 
+static char integer_separator(const char *name)
+{
+    if (gs_ends_with(name, "_ns"))
+        return '-';
+    return strstr(name, "grid") || strstr(name, "block") ? 'x' : ' ';
+}
+
 static void add_value(struct gs_sink *sink, const struct gs_field *field, const void *holder)
 {
     const void *value = gs_field_value(field, holder);
@@ -51,7 +58,7 @@ static void add_value(struct gs_sink *sink, const struct gs_field *field, const 
     } else if (gs_type_is_text(field->type)) {
         gs_sink_text(sink, *(const char *const *)value);
     } else if (field->type == GS_INTEGERS) {
-        add_integers(sink, value, gs_ends_with(field->name, "_ns") ? '-' : 'x');
+        add_integers(sink, value, integer_separator(field->name));
     } else {
         gs_json_put_field(&(struct gs_json_writer){ sink }, field, holder);
     }

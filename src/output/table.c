@@ -18,6 +18,8 @@ struct column {
     size_t limit;      /* what values are shortened to */
     size_t width;
     bool dropped;
+    bool is_telling; /* not all zeros, and not one id over and over */
+    int64_t first_value;
     /* Long tables repeat a few names, and shortening one costs more than the rest of its line. */
     struct gs_string_set names;
     GS_VECTOR(struct gs_slice) short_names;
@@ -71,6 +73,18 @@ static void add_columns(struct table *table, const struct gs_columns *fields,
     }
 }
 
+static void weigh_value(struct column *column, const void *holder)
+{
+    const struct gs_field *field = column->source->field;
+    int64_t value = gs_type_is_integer(field->type)
+                        ? *(const int64_t *)((const char *)holder + field->offset)
+                        : 1;
+
+    if (!column->full_width && field->type == GS_INTEGER)
+        column->first_value = value;
+    column->is_telling |= value != column->first_value;
+}
+
 static void measure_values(struct table *table)
 {
     for (struct gs_walk walk = table->items; gs_walk_next(&walk);) {
@@ -83,6 +97,7 @@ static void measure_values(struct table *table)
 
             struct gs_slice text = gs_value_in_words(table->page, column->source->field, holder);
 
+            weigh_value(column, holder);
             if (!column->full_width)
                 column->full_width = gs_max_size(heading_width(column), 1);
             column->full_width = gs_max_size(column->full_width, gs_display_width(text));
@@ -118,12 +133,12 @@ static size_t total_width(const struct table *table)
 }
 
 /* The first column stays whatever the width. */
-static void drop_columns(struct table *table)
+static void drop_columns(struct table *table, bool telling)
 {
     for (size_t i = table->columns.count; i-- > 1;) {
         struct column *column = &table->columns.items[i];
 
-        if (is_shown(column) && !is_symbol(column))
+        if (is_shown(column) && !is_symbol(column) && column->is_telling == telling)
             column->dropped = total_width(table) > table->page->terminal.width;
     }
 }
@@ -231,14 +246,14 @@ static void write_dropped_note(struct table *table)
     for (size_t i = 0; i < table->columns.count; i++) {
         const struct column *column = &table->columns.items[i];
 
-        if (column->dropped) {
+        if (column->dropped && column->is_telling) {
             gs_sink_text(note, note->size ? ", " : "No room for: ");
             gs_sink_text(note, *column->heading ? column->heading : column->source->path);
         }
     }
     if (!note->size)
         return;
-    gs_sink_text(note, ". Widen the terminal or use --format csv.");
+    gs_sink_text(note, ". Widen the terminal or use --format json.");
     gs_display_style(&page->out, page->terminal, GS_STYLE_DIM);
     gs_display_wrap(&page->out, gs_sink_content(note), 0, page->terminal.width);
     gs_display_style(&page->out, page->terminal, GS_STYLE_PLAIN);
@@ -282,7 +297,8 @@ void gs_write_table(struct gs_page *page, const struct gs_view *view)
         add_columns(&table, &fields, *wanted);
     measure_values(&table);
     set_least_widths(&table);
-    drop_columns(&table);
+    drop_columns(&table, false);
+    drop_columns(&table, true);
     share_spare_width(&table);
     for (size_t i = 0; i < table.columns.count; i++) {
         if (is_shown(&table.columns.items[i]))

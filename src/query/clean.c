@@ -1,7 +1,8 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
-#include "open/cache.h"
+#include "open/input.h"
+#include "output/units.h"
 #include "query/timeline_verbs.h"
 
 struct data {
@@ -38,6 +39,17 @@ static void find_folders(const char *input, struct gs_cache *cache, struct gs_ar
         gs_cache_locate(cache, input, arena);
 }
 
+static void add_view(struct gs_result *result, const struct data *data)
+{
+    const char *title = "There is no cache to remove.";
+
+    if (data->existed)
+        title = gs_arena_printf(&result->arena, "%s the cache in %s (%s)",
+                                data->removed ? "Removed" : "Would remove", data->cache_root,
+                                gs_human_bytes(data->bytes).text);
+    gs_result_add_view(result, (struct gs_view){ GS_VIEW_RECORDS, title, &data_shape });
+}
+
 static int run(const struct gs_call *call, struct gs_result *result, struct gs_error *err)
 {
     struct data *data = gs_shape_new(&data_shape, 1, &result->arena);
@@ -47,6 +59,7 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
 
     if (!data)
         return gs_fail_memory(err);
+    result->trace_kind = gs_format_of(call->input);
     find_folders(call->input, &cache, &result->arena);
 
     const char *root = cache.folders[0];
@@ -62,6 +75,10 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
         (struct data){ root,          removal.existed, dry_run,      removal.existed && !dry_run,
                        removal.files, removal.folders, removal.bytes };
     result->data = data;
+    add_view(result, data);
+    if (removal.strangers)
+        gs_result_warn(result, "warn", "cache-has-other-files",
+                       "The folder stays, because it holds files that gpuscope did not make.");
     return 0;
 }
 

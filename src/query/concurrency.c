@@ -238,24 +238,27 @@ static void add_views(const struct gs_query *query, const struct data *data)
         { "process_id", "Process" },
         { "device_id", "Device" },
         { "union_busy_ns", "Busy" },
-        { "utilization", "Of span" },
+        { "utilization", "Share" },
         { "sum_busy_ns", "Sum" },
         { "overlap_ns", "Overlap" },
-        { "max_concurrency", "Deepest" },
-        { "compute_vs_copy.copy_union_ns", "Copying" },
-        { "compute_vs_copy.compute_copy_overlap_ns", "Hidden" },
-        { "compute_vs_copy.compute_union_ns", "Computing" },
+        { "max_concurrency", "At once" },
+        { "compute_vs_copy.compute_union_ns", "Compute" },
+        { "compute_vs_copy.copy_union_ns", "Copy" },
+        { "compute_vs_copy.compute_copy_overlap_ns", "Both" },
+
         { NULL },
     };
     static const struct gs_view_column stream_columns[] = {
         { "stream_id", "Stream" },   { "union_busy_ns", "Busy" },      { "sum_busy_ns", "Sum" },
-        { "overlap_ns", "Overlap" }, { "max_concurrency", "Deepest" }, { NULL },
+        { "overlap_ns", "Overlap" }, { "max_concurrency", "At once" }, { NULL },
     };
     const struct row *rows = data->rows.items;
 
     gs_result_add_view(
         query->result,
-        (struct gs_view){ GS_VIEW_TABLE, "Devices", &row_shape, data->rows, device_columns,
+        (struct gs_view){ GS_VIEW_TABLE,
+                          "Devices; the share is of the time from their first work to their last",
+                          &row_shape, data->rows, device_columns,
                           gs_query_footer(query, data->count, data->total_matched, "devices") });
     for (size_t i = 0; i < data->rows.count; i++) {
         struct gs_buffer title = { 0 };

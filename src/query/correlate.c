@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "output/units.h"
 #include "query/common/event_ref.h"
 #include "query/timeline_verbs.h"
 
@@ -19,6 +20,7 @@ struct row {
     int64_t process_id, correlation_id, launch_delay_ns;
     struct gs_list events;
     const struct auxiliary *auxiliary;
+    bool exists;
 };
 
 struct data {
@@ -50,7 +52,7 @@ static const struct gs_field row_fields[] = {
     ROW(process_id, GS_INTEGER, GS_OPTIONAL, "Process"),
     ROW(correlation_id, GS_INTEGER, GS_OPTIONAL, "Correlation id"),
     ROW(launch_delay_ns, GS_DURATION, GS_OPTIONAL,
-        "From the end of the call to the first GPU work, or 0 if that started sooner"),
+        "From the call's end to this, or its first, GPU work; 0 if that started sooner"),
     ROW(events, GS_OBJECTS, GS_ALWAYS, "All the events, by start", &gs_event_ref_shape),
     ROW(auxiliary, GS_OBJECT, GS_ALWAYS, "The same by kind", &auxiliary_shape),
 };
@@ -106,6 +108,13 @@ static bool gather(const struct gs_trace *trace, int64_t process, int64_t correl
         }
     }
     gs_vector_sort(found, compare_events);
+
+    size_t calls = 0;
+
+    for (size_t i = 0; i < found->count; i++)
+        calls += found->items[i].kind == GS_CALL;
+    if (correlation == 0 && calls != 1)
+        found->count = 0; /* 0 stands for "none", unless it picks out one call */
     return true;
 }
 
@@ -219,11 +228,14 @@ static void identify(const struct gs_query *query, struct gs_event seed, const e
 {
     struct gs_event on_gpu =
         GS_KIND(seed.kind) & GS_DEVICE_KINDS ? seed : first_of(found, GS_DEVICE_KINDS);
-    struct gs_event call = first_of(found, GS_KIND(GS_CALL)), work = first_of(found, GS_WORK_KINDS);
+    struct gs_event work =
+        GS_KIND(seed.kind) & GS_WORK_KINDS ? seed : first_of(found, GS_WORK_KINDS);
+    struct gs_event call = gs_event_at(query->trace, GS_CALL,
+                                       gs_link_get(query->trace, query->links, work, GS_COL_CALL));
 
     row->process_id = gs_lane_process(query->trace, gs_event_lane(query->trace, seed))->pid;
     row->correlation_id = gs_event_get(seed, GS_COL_CORRELATION);
-    if (call.position != GS_NONE && work.position != GS_NONE)
+    if (gs_event_end(call) != GS_NONE)
         row->launch_delay_ns = gs_max(gs_event_get(work, GS_COL_START) - gs_event_end(call), 0);
     if (on_gpu.position == GS_NONE)
         return;
@@ -249,6 +261,7 @@ static bool correlate(const struct gs_query *query, struct gs_wanted_row wanted,
         ok = gather(trace, gs_event_lane(trace, seed)->place.process,
                     gs_event_get(seed, GS_COL_CORRELATION), &found);
     row->key = row->row_id = gs_row_id(query->arena, wanted.kind, wanted.row);
+    row->exists = seed.position != GS_NONE;
     row->correlation_found = found.count > 0;
     row->events = list_of(query, found.items, found.count, GS_ALL_KINDS);
     row->auxiliary = auxiliary;
@@ -272,12 +285,19 @@ static void add_views(const struct gs_query *query, const struct row *row)
                             gs_event_ref_columns };
 
     if (!row->correlation_found)
-        view.footer = "No such event, or it has no correlation id.";
+        view.footer =
+            row->exists ? "It is tied to no API call or GPU work." : "There is no such event.";
+    else if (!auxiliary->cpu_events.count)
+        view.footer = "Its API call is not in the trace.";
+    else if (row->launch_delay_ns > 0)
+        view.footer = gs_arena_printf(query->arena, "The work started %s after the call ended.",
+                                      gs_human_duration(row->launch_delay_ns).text);
     gs_result_add_view(query->result, view);
     if (auxiliary->awaited_count == GS_NONE)
         return;
     view.title = "GPU work that it waited for";
     view.items = auxiliary->awaited_events;
+    view.footer = NULL;
     if (auxiliary->awaited_count > MOST_AWAITED)
         view.footer = gs_arena_printf(query->arena, "The last %d of %" PRId64 ".", MOST_AWAITED,
                                       auxiliary->awaited_count);
@@ -294,6 +314,7 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
         gs_shape_new(&auxiliary_shape, call->operand_count, &result->arena);
     struct gs_wanted_row *wanted;
     struct gs_query *query;
+    unsigned kinds = 0;
 
     if (!data || !rows || !auxiliaries)
         return gs_fail_memory(err);
@@ -305,11 +326,12 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
         if (!correlate(query, wanted[i], &rows[i], &auxiliaries[i]))
             return gs_fail_memory(err);
         add_views(query, &rows[i]);
+        kinds |= GS_KIND(wanted[i].kind) | (wanted[i].kind == GS_CALL ? GS_WORK_KINDS : 0);
     }
     data->count = data->total_matched = (int64_t)call->operand_count;
     data->rows = (struct gs_list){ call->operand_count, rows };
     result->data = data;
-    return gs_query_add_quality(query, GS_PRIMARY_KINDS, err);
+    return gs_query_add_quality(query, kinds, err);
 }
 
 static const struct gs_flag *const flags[] = { &gs_flag_strict, NULL };

@@ -65,8 +65,9 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
     if (!data)
         return gs_fail_memory(err);
     result->data = data;
-    data->extension = dot && dot > name && dot[1] ? dot + 1 : NULL;
     data->exists = stat(call->input, &status) == 0;
+    if (dot && dot > name && dot[1] && !(data->exists && S_ISDIR(status.st_mode)))
+        data->extension = dot + 1;
     gs_result_add_view(
         result, (struct gs_view){ GS_VIEW_RECORDS, NULL, &data_shape, { 1, data }, columns });
     if (!data->exists)

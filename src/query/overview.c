@@ -32,7 +32,7 @@ static const struct gs_shape auxiliary_shape = GS_SHAPE(struct auxiliary, auxili
 
 #define DATA(...) GS_FIELD(struct data, __VA_ARGS__)
 static const struct gs_field data_fields[] = {
-    DATA(wall_ns, GS_DURATION, GS_ALWAYS, "The window, or the trace's span"),
+    DATA(wall_ns, GS_DURATION, GS_ALWAYS, "The trace's span, cut to the window"),
     DATA(gpu_sum_ns, GS_DURATION, GS_ALWAYS, "Sum of all GPU work"),
     DATA(gpu_events, GS_QUANTITY, GS_ALWAYS, "Kernels, copies, memsets and graph replays"),
     GS_LIST_FIELDS(struct data),
@@ -80,7 +80,7 @@ static void add_views(const struct gs_query *query, const struct data *data)
         { "count", "Count" },      { "avg_ns", "Mean" },    { NULL },
     };
     static const struct gs_view_column copy_columns[] = {
-        { "name", "Copies" },
+        { "name", "Copies and memsets" },
         { "total_ns", "Total" },
         { "percentage", "Of GPU sum" },
         { "count", "Count" },
@@ -92,7 +92,7 @@ static void add_views(const struct gs_query *query, const struct data *data)
         { "duration_ns", "Largest gaps" },
         { "start_ns", "Start" },
         { "device_id", "Device" },
-        { "next.name", "Before" },
+        { "next.name", "Next work" },
         { NULL },
     };
     struct gs_view devices = { GS_VIEW_TABLE, "The trace has no events", &gs_device_use_shape,
@@ -109,6 +109,8 @@ static void add_views(const struct gs_query *query, const struct data *data)
     if (!query->trace->streams.count)
         devices.footer =
             "The program did not reach a GPU, or was recorded without nsys profile --trace=cuda.";
+    if (gs_query_may_lack(query, GS_WORK_KINDS))
+        devices.footer = "The file is damaged: work may be missing, so gaps may be false.";
     gs_result_add_view(query->result, devices);
     add_table(query, &gs_stats_row_shape, data->auxiliary->top_kernels, kernel_columns);
     add_table(query, &gs_stats_row_shape, data->auxiliary->copies, copy_columns);
@@ -159,7 +161,10 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
         gs_stats_rows(stats, GS_KIND(GS_MEMCPY) | GS_KIND(GS_MEMSET), TOP_COPIES),
         gs_gap_rows(gaps),
     };
-    data->wall_ns = gaps->filter.has_window ? gaps->filter.to - gaps->filter.from : result->span_ns;
+
+    struct gs_span span = gs_filter_span(query, &gaps->filter);
+
+    data->wall_ns = span.start == GS_NONE ? GS_NONE : span.end - span.start;
     data->gpu_sum_ns = stats->classes[GS_CLASS_GPU].total_ns;
     data->gpu_events = stats->classes[GS_CLASS_GPU].count;
     data->rows = gs_device_use_rows(gaps);

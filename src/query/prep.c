@@ -105,7 +105,7 @@ static int build_all(const struct gs_call *call, struct gs_result *result, struc
             return -1;
         }
     }
-    return gs_query_add_quality(*query, GS_ALL_KINDS, err);
+    return gs_query_add_quality(*query, 0, err);
 }
 
 static int run(const struct gs_call *call, struct gs_result *result, struct gs_error *err)
@@ -135,8 +135,8 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
         describe_part(query, part, &rows[part]);
         prepared &= rows[part].fingerprint_match;
     }
-    if (rows[GS_PART_EVENTS].fingerprint_match)
-        result->trace_kind = query->input->importer->name;
+    if (!query->trace)
+        result->trace_kind = gs_format_of(call->input);
     *auxiliary = (struct auxiliary){ folder_of(query->input, GS_PART_EVENTS), &no_parquet, prepared,
                                      (gs_monotonic_ns() - began) / 1000000 };
     *data = (struct data){ GS_PART_COUNT, GS_PART_COUNT, { GS_PART_COUNT, rows }, auxiliary };

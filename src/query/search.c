@@ -168,6 +168,23 @@ static void fetch_row(const void *source, size_t index, void *item, struct gs_ar
         row->nvtx_context = gs_range_context_of(search->query, event, scratch);
 }
 
+/* `stats` shows short names, but a kernel matches by its whole signature. */
+static void suggest_wider_name(const struct gs_query *query)
+{
+    const char *glob = gs_call_text(query->call, "name");
+
+    if (!glob || (glob[0] == '*' && gs_ends_with(glob, "*")))
+        return;
+
+    const char *wider = gs_arena_printf(query->arena, "%s%s%s", glob[0] == '*' ? "" : "*", glob,
+                                        gs_ends_with(glob, "*") ? "" : "*");
+    const char *quoted = wider ? gs_shell_quoted(query->arena, wider) : NULL;
+
+    if (quoted)
+        gs_query_suggest(query, "--name matches a whole name; this matches part of one", "search",
+                         gs_arena_printf(query->arena, "--name %s", quoted));
+}
+
 static int run(const struct gs_call *call, struct gs_result *result, struct gs_error *err)
 {
     struct data *data = gs_shape_new(&data_shape, 1, &result->arena);
@@ -195,7 +212,9 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
                                                  data->rows, gs_event_ref_columns,
                                                  gs_query_footer(query, data->count,
                                                                  data->total_matched, "events") });
-    if (data->count)
+    if (!data->count)
+        suggest_wider_name(query);
+    else
         gs_query_suggest(query, "All that is known of the first event", "inspect",
                          gs_event_row_id(query->arena, found_event(search, 0)));
     return gs_filter_report(query, &search->filter, data->total_matched, err);

@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/text.h"
 #include "base/tuple_set.h"
@@ -38,7 +39,7 @@ static const struct gs_field row_fields[] = {
     ROW(memcpy_count, GS_QUANTITY, "Copies among them"),
     ROW(memset_count, GS_QUANTITY, "Memsets among them"),
     ROW(graph_count, GS_QUANTITY, "Whole-graph replays among them"),
-    GS_FIELD(struct row, bar, GS_TEXT, GS_UNLISTED, "total_ns against the width"),
+    GS_FIELD(struct row, bar, GS_TEXT, GS_UNLISTED, "total_ns against the width on every device"),
 };
 static const struct gs_shape row_shape = GS_SHAPE(struct row, row_fields);
 
@@ -71,6 +72,7 @@ struct timeline {
     struct gs_query *query;
     struct gs_filter filter;
     int64_t anchor, width;
+    int64_t devices; /* with work */
     struct worker *workers;
     atomic_bool is_too_fine;
     GS_VECTOR(struct cell) cells;
@@ -218,13 +220,13 @@ static int fill_cells(struct timeline *timeline, struct gs_error *err)
     return rc;
 }
 
-static const char *bar(int64_t ns, int64_t width)
+static const char *bar(double load)
 {
     static const char full[] = "####################";
     enum {
         STEPS = sizeof(full) - 1
     };
-    size_t steps = ns >= width ? STEPS : (size_t)((double)ns / (double)width * STEPS + 0.5);
+    size_t steps = load >= 1 ? STEPS : (size_t)lround(fmax(load, 0) * STEPS);
 
     return steps ? full + STEPS - steps : ".";
 }
@@ -253,25 +255,27 @@ static void fetch_row(const void *source, size_t index, void *item, struct gs_ar
         total_ns += ns[kind];
         total_count += count[kind];
     }
-    *(struct row *)item =
-        (struct row){ gs_arena_printf(scratch, "bucket|%" PRId64 "..%" PRId64, start, end),
-                      start,
-                      end,
-                      total_ns,
-                      ns[GS_KERNEL],
-                      ns[GS_MEMCPY],
-                      ns[GS_MEMSET],
-                      ns[GS_GRAPH],
-                      total_count,
-                      count[GS_KERNEL],
-                      count[GS_MEMCPY],
-                      count[GS_MEMSET],
-                      count[GS_GRAPH],
-                      bar(total_ns, timeline->width) };
+    *(struct row *)item = (struct row){
+        gs_arena_printf(scratch, "bucket|%" PRId64 "..%" PRId64, start, end),
+        start,
+        end,
+        total_ns,
+        ns[GS_KERNEL],
+        ns[GS_MEMCPY],
+        ns[GS_MEMSET],
+        ns[GS_GRAPH],
+        total_count,
+        count[GS_KERNEL],
+        count[GS_MEMCPY],
+        count[GS_MEMSET],
+        count[GS_GRAPH],
+        bar((double)total_ns / (double)timeline->width / (double)gs_max(timeline->devices, 1))
+    };
 }
 
 static int parse(struct timeline *timeline, struct gs_error *err)
 {
+    const struct gs_trace *trace = timeline->query->trace;
     const char *interval = gs_call_text(timeline->query->call, "interval");
 
     if (!gs_parse_time(gs_slice_of(interval), &timeline->width) || timeline->width <= 0 ||
@@ -282,6 +286,9 @@ static int parse(struct timeline *timeline, struct gs_error *err)
     }
     if (gs_filter_parse(timeline->query, GS_WORK_KINDS, &timeline->filter, err))
         return -1;
+    for (size_t i = 0; i < trace->devices.count; i++)
+        timeline->devices += trace->devices.items[i].work.start != GS_NONE &&
+                             gs_device_passes(&timeline->filter, trace, &trace->devices.items[i]);
     timeline->anchor =
         timeline->filter.has_window ? timeline->filter.from : timeline->query->span.start;
     return 0;
@@ -290,9 +297,9 @@ static int parse(struct timeline *timeline, struct gs_error *err)
 static int run(const struct gs_call *call, struct gs_result *result, struct gs_error *err)
 {
     static const struct gs_view_column columns[] = {
-        { "start_ns", "Start" },    { "total_ns", "GPU sum" },  { "bar", "Of the width" },
-        { "count", "Events" },      { "kernel_ns", "Kernels" }, { "memcpy_ns", "Copies" },
-        { "memset_ns", "Memsets" }, { "graph_ns", "Graphs" },   { NULL },
+        { "start_ns", "Start" },       { "total_ns", "GPU sum" },     { "bar", "Load" },
+        { "count", "Events" },         { "kernel_ns", "In kernels" }, { "memcpy_ns", "In copies" },
+        { "memset_ns", "In memsets" }, { "graph_ns", "In graphs" },   { NULL },
     };
     struct data *data = gs_shape_new(&data_shape, 1, &result->arena);
     struct timeline *timeline = gs_arena_new(&result->arena, struct timeline, 1);

@@ -82,6 +82,30 @@ static int check_call(const struct gs_call *call, struct gs_error *err)
     return 0;
 }
 
+/* Makes the rows of short lists once before anything is printed. Damage that only they would meet
+ * is then found while the verb can still run again. */
+static void rehearse(const struct gs_shape *shape, const void *item, struct gs_arena *scratch)
+{
+    enum {
+        MOST_ROWS = 4096
+    };
+
+    for (size_t i = 0; item && i < shape->field_count; i++) {
+        const struct gs_field *field = &shape->fields[i];
+        const void *value = (const char *)item + field->offset;
+        const struct gs_list *list = value;
+
+        if (field->type == GS_OBJECT)
+            rehearse(field->shape, *(const void *const *)value, scratch);
+        if (field->type != GS_OBJECTS || !list->fetch || list->count > MOST_ROWS)
+            continue;
+        for (size_t row = 0; row < list->count; row++) {
+            gs_list_item(list, field->shape, row, scratch);
+            gs_arena_reset(scratch);
+        }
+    }
+}
+
 static int run_once(const struct gs_call *call, struct gs_result *result, struct gs_error *err)
 {
     result->source_kind = "gpuscope";
@@ -92,6 +116,10 @@ static int run_once(const struct gs_call *call, struct gs_result *result, struct
     result->data_shape = call->verb->data_shape;
 
     int rc = call->verb->run(call, result, err);
+    struct gs_arena scratch = { 0 };
+
+    rehearse(result->data_shape, rc ? NULL : result->data, &scratch);
+    gs_arena_free(&scratch);
 
     gs_progress(&call->context, NULL, 0, 0);
     /* A failed check explains a failed run better than the run's own error does. */

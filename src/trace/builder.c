@@ -87,7 +87,7 @@ static int64_t fault_of(enum gs_kind kind, int64_t start, int64_t end)
 {
     /* Profilers write zeros for GPU work that they could not time. */
     if (start == GS_NONE || (start == 0 && end == 0 && (GS_KIND(kind) & GS_DEVICE_KINDS)) ||
-        (end == GS_NONE && (GS_KIND(kind) & GS_WORK_KINDS)))
+        (end == GS_NONE && (GS_KIND(kind) & (GS_PRIMARY_KINDS | GS_KIND(GS_OS_CALL)))))
         return GS_NOTE_UNTIMED;
     end = gs_or(end, start);
     if (end < start)
@@ -139,7 +139,7 @@ static int set_aside(struct gs_builder *builder, size_t worker_index, enum gs_ki
     int64_t start = rows->columns[GS_COL_START][at], duration = GS_NONE;
     struct gs_rows one = { .count = 1 };
 
-    if (fault_of(kind, start, end) == GS_NONE) {
+    if (fault_of(kind, start, gs_or(end, start)) == GS_NONE) {
         struct gs_span *span = &worker->totals[kind].span;
 
         *span = gs_span_join(*span, (struct gs_span){ start, gs_or(end, start) });
@@ -150,7 +150,7 @@ static int set_aside(struct gs_builder *builder, size_t worker_index, enum gs_ki
 
         one.columns[column] = rows->columns[column] ? rows->columns[column] + at : NULL;
     }
-    if (reason == GS_NOTE_UNTIMED)
+    if (reason == GS_NOTE_UNTIMED && start == 0 && end == 0)
         one.columns[GS_COL_START] = NULL;
     one.columns[GS_COL_DURATION] = &duration;
     one.columns[GS_COL_EXCLUSION] = &reason;
@@ -332,7 +332,7 @@ int gs_builder_finish(struct gs_builder *builder, struct gs_error *err)
     }
     if (gs_table_finish(builder->frames, GS_SECTION_FRAMES, NULL, err))
         return -1;
-    if (!gs_builder_arrange(builder) ||
+    if (!gs_builder_arrange(builder) || !gs_builder_check_replays(builder) ||
         !gs_builder_check_late_ends(builder, totals_of(builder, GS_KERNEL).duration))
         return gs_fail_memory(err);
     return write_notes(builder, err) ? -1 : gs_builder_write_dictionary(builder, err);

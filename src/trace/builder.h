@@ -42,8 +42,8 @@ static inline struct gs_place gs_place_in(int64_t process)
 }
 
 /* Adds records of one kind, in any order. Each needs a start, label, lane and row; the duration
- * comes from `ends`. A missing end makes a range unfinished, and anything else an instant. A record
- * with a GS_COL_EXCLUSION is set aside for that reason. */
+ * comes from `ends`. A missing end makes a range unfinished, and GPU work, a sync or a call
+ * untimed. A record with a GS_COL_EXCLUSION is set aside for that reason. */
 int gs_builder_add(struct gs_builder *builder, size_t worker, enum gs_kind kind,
                    const struct gs_rows *rows, const int64_t *ends, struct gs_error *err);
 /* Stack frames, as `struct gs_trace` describes them. */

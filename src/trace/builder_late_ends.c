@@ -17,7 +17,7 @@ static bool in_one_replay(const struct gs_table *kernels, int64_t a, int64_t b)
 bool gs_builder_check_late_ends(struct gs_builder *builder, int64_t kernel_total)
 {
     const struct gs_table *kernels = &builder->closed[GS_KERNEL];
-    struct previous_kernel *previous = malloc((builder->lanes.count + 1) * sizeof(*previous));
+    struct previous_kernel *previous = calloc(builder->lanes.count + 1, sizeof(*previous));
     int64_t start[GS_BLOCK_ROWS], duration[GS_BLOCK_ROWS], lane[GS_BLOCK_ROWS], excess = 0;
 
     if (!previous)

@@ -70,4 +70,7 @@ bool gs_builder_arrange(struct gs_builder *builder);
 /* Notes the kernels whose recorded end lies beyond later kernels of their stream. */
 bool gs_builder_check_late_ends(struct gs_builder *builder, int64_t kernel_total);
 
+/* Notes the graph launches that have no GPU work. Both return false when memory runs out. */
+bool gs_builder_check_replays(struct gs_builder *builder);
+
 #endif

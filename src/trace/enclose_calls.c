@@ -67,12 +67,21 @@ static bool open_ranges_until(struct sweep *sweep, int64_t now)
 
 static const struct gs_open_range *innermost(gs_open_ranges *stack, int64_t start, int64_t end)
 {
-    drop_closed(stack, start);
-    for (size_t at = stack->count; at-- > 0;) {
-        if (stack->items[at].end >= end)
-            return &stack->items[at];
+    size_t above = stack->count;
+
+    while (above > 0 && stack->items[above - 1].end < end)
+        above--;
+
+    /* Closed ranges that lie under an open one go too, or every later call would pass them again.
+     */
+    size_t kept = above;
+
+    for (size_t at = above; at < stack->count; at++) {
+        if (stack->items[at].end >= start)
+            stack->items[kept++] = stack->items[at];
     }
-    return NULL;
+    stack->count = kept;
+    return above ? &stack->items[above - 1] : NULL;
 }
 
 static bool enclose_block(struct sweep *sweep, size_t block)

@@ -23,9 +23,7 @@ struct linker {
     struct gs_table call_links;
     struct gs_call_index index;
     struct link_worker *workers;
-    bool *launches_graph;       /* by label */
-    _Atomic uint64_t *replayed; /* a bit for each call; NULL if none launches a graph */
-    enum gs_kind kind;          /* being linked */
+    enum gs_kind kind; /* being linked */
     struct gs_table_writer *writer;
 };
 
@@ -36,15 +34,15 @@ static struct gs_note *note_event(const struct linker *linker, size_t worker,
                         gs_cursor_get(rows, position), 1);
 }
 
-static void find_calls(const struct linker *linker, size_t worker, size_t block, int64_t *call)
+static void find_calls(const struct linker *linker, size_t worker, size_t block, size_t rows,
+                       int64_t *call)
 {
     const struct gs_trace *trace = linker->trace;
     const struct gs_table *events = &trace->events[linker->kind];
     struct gs_cursor call_start = gs_cursor_on(&trace->events[GS_CALL], GS_COL_START);
-    struct gs_cursor call_label = gs_cursor_on(&trace->events[GS_CALL], GS_COL_LABEL);
+
     struct gs_cursor source_rows = gs_cursor_on(events, GS_COL_ROW);
     int64_t start[GS_BLOCK_ROWS], lane[GS_BLOCK_ROWS], correlation[GS_BLOCK_ROWS];
-    size_t rows = gs_table_block_rows(events, block);
 
     gs_table_read(events, block, GS_COL_START, start);
     gs_table_read(events, block, GS_COL_LANE, lane);
@@ -53,8 +51,10 @@ static void find_calls(const struct linker *linker, size_t worker, size_t block,
         call[i] = gs_find_call(&linker->workers[worker].finder,
                                trace->lanes.items[lane[i]].place.process, correlation[i], start[i]);
         if (call[i] == GS_NONE) {
-            /* In a trace recorded without calls, that is no fault. */
-            if (trace->events[GS_CALL].header.row_count)
+            /* No fault in a trace recorded without calls, or in a copy that the driver made itself.
+             */
+            if (trace->events[GS_CALL].header.row_count &&
+                (linker->kind != GS_MEMCPY || correlation[i] != GS_NONE))
                 note_event(linker, worker, GS_NOTE_NO_LAUNCH, &source_rows, gs_position(block, i));
             continue;
         }
@@ -67,8 +67,6 @@ static void find_calls(const struct linker *linker, size_t worker, size_t block,
 
             note->figures[0] = gs_max(note->figures[0], skew);
         }
-        if (linker->replayed && linker->launches_graph[gs_cursor_get(&call_label, call[i])])
-            linker->replayed[call[i] / 64] |= UINT64_C(1) << call[i] % 64;
     }
 }
 
@@ -80,7 +78,7 @@ static int link_block(void *user, size_t block, size_t worker, struct gs_error *
     int64_t call[GS_BLOCK_ROWS], values[GS_COUNT(inherited)][GS_BLOCK_ROWS];
     struct gs_rows rows = { gs_table_block_rows(events, block), { [GS_COL_CALL] = call } };
 
-    find_calls(linker, worker, block, call);
+    find_calls(linker, worker, block, rows.count, call);
     for (size_t c = 0; c < GS_COUNT(inherited); c++) {
         struct gs_cursor cursor = gs_cursor_on(&linker->call_links, inherited[c]);
 
@@ -113,53 +111,6 @@ static int link_kind(struct linker *linker, enum gs_kind kind, struct gs_error *
     return rc;
 }
 
-static bool find_graph_launchers(struct linker *linker)
-{
-    const struct gs_trace *trace = linker->trace;
-    bool any = false;
-
-    linker->launches_graph = calloc(trace->label_count + 1, sizeof(bool));
-    if (!linker->launches_graph)
-        return false;
-    for (size_t label = 0; label < trace->label_count; label++) {
-        linker->launches_graph[label] =
-            gs_trace_label(trace, (int64_t)label)->flags & GS_LABEL_GRAPH_LAUNCH;
-        any |= linker->launches_graph[label];
-    }
-    if (any)
-        linker->replayed = calloc(trace->events[GS_CALL].header.block_count + 1, GS_BLOCK_ROWS / 8);
-    return !any || linker->replayed;
-}
-
-static void note_unrecorded_replays(struct linker *linker)
-{
-    const struct gs_trace *trace = linker->trace;
-    const struct gs_table *calls = &trace->events[GS_CALL];
-    int64_t label[GS_BLOCK_ROWS];
-
-    for (size_t block = 0; linker->replayed && block < calls->header.block_count; block++) {
-        size_t rows = gs_table_block_rows(calls, block);
-
-        gs_table_read(calls, block, GS_COL_LABEL, label);
-        for (size_t i = 0; i < rows; i++) {
-            struct gs_event call = gs_event_at(trace, GS_CALL, gs_position(block, i));
-
-            if (!linker->launches_graph[label[i]] ||
-                linker->replayed[call.position / 64] >> call.position % 64 & 1)
-                continue;
-
-            /* The driver's call inside the runtime's is the same launch. */
-            int64_t launcher = gs_find_call(
-                &linker->workers[0].finder, gs_event_lane(trace, call)->place.process,
-                gs_event_get(call, GS_COL_CORRELATION), gs_event_get(call, GS_COL_START));
-
-            if (gs_or(launcher, call.position) == call.position)
-                gs_tally_add(&linker->workers[0].tally, GS_NOTE_GRAPH_LAUNCH_UNRECORDED, GS_CALL,
-                             gs_event_get(call, GS_COL_ROW), 1);
-        }
-    }
-}
-
 static int index_calls(struct linker *linker, struct gs_error *err)
 {
     const struct gs_trace *trace = linker->trace;
@@ -183,7 +134,7 @@ static int link_all(struct linker *linker, struct gs_error *err)
 {
     struct gs_table range_links;
 
-    if (!linker->workers || !find_graph_launchers(linker))
+    if (!linker->workers)
         return gs_fail_memory(err);
     if (gs_nest_ranges(linker->trace, linker->context, linker->part, &range_links, err) ||
         gs_enclose_calls(linker->trace, &range_links, linker->context, linker->part,
@@ -194,7 +145,7 @@ static int link_all(struct linker *linker, struct gs_error *err)
         if (link_kind(linker, kind, err))
             return -1;
     }
-    note_unrecorded_replays(linker);
+
     for (size_t worker = 1; worker < linker->context->threads; worker++)
         gs_tally_merge(&linker->workers[0].tally, &linker->workers[worker].tally);
     return gs_tally_write(&linker->workers[0].tally, linker->part, GS_SECTION_LINK_NOTES, err);
@@ -209,7 +160,6 @@ int gs_links_build(const struct gs_trace *trace, const struct gs_context *contex
 
     gs_call_index_free(&linker.index);
     free(linker.workers);
-    free(linker.launches_graph);
-    free(linker.replayed);
+
     return rc;
 }

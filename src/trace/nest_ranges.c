@@ -47,6 +47,18 @@ static int64_t path_below(struct nester *nester, int64_t parent, int64_t name,
     return path;
 }
 
+/* Of the open ranges that last until `end`, the one that ends soonest. Others only overlap. */
+static const struct gs_open_range *container(const gs_open_ranges *open, size_t at, int64_t end)
+{
+    if (at >= open->count || open->items[at].end >= end)
+        return at < open->count ? &open->items[at] : NULL;
+
+    const struct gs_open_range *left = container(open, 2 * at + 1, end),
+                               *right = container(open, 2 * at + 2, end);
+
+    return !left || (right && gs_closes_before(*right, *left)) ? right : left;
+}
+
 static bool count_up(struct gs_tuple_map *counts, int64_t owner, int64_t name, int64_t *number)
 {
     int64_t *count = gs_tuple_map_at(counts, (int64_t[]){ owner, name }, 0);
@@ -74,13 +86,15 @@ static bool nest_block(struct nester *nester, size_t block)
 
         while (open->count && open->items[0].end <= start[i])
             gs_open_ranges_pop(open);
+
+        const struct gs_open_range *parent = container(open, 0, start[i] + duration[i]);
+
         nester->depth[i] = (int64_t)gs_min_size(open->count, GS_DEEPEST_RANGE);
-        nester->parent[i] = open->count ? open->items[0].number : GS_NONE;
+        nester->parent[i] = parent ? parent->number : GS_NONE;
         nester->path[i] = nester->iteration[i] = nester->occurrence[i] = GS_NONE;
         if (what->flags & GS_LABEL_MARK)
             continue;
-        nester->path[i] =
-            path_below(nester, open->count ? open->items[0].payload : GS_NONE, what->name, place);
+        nester->path[i] = path_below(nester, parent ? parent->payload : GS_NONE, what->name, place);
 
         struct gs_open_range range = { start[i] + duration[i], gs_position(block, i),
                                        nester->path[i] };

@@ -13,6 +13,11 @@ struct gs_open_range {
 
 typedef GS_VECTOR(struct gs_open_range) gs_open_ranges;
 
+static inline bool gs_closes_before(struct gs_open_range a, struct gs_open_range b)
+{
+    return a.end != b.end ? a.end < b.end : a.number > b.number;
+}
+
 /* False when memory runs out. */
 bool gs_open_ranges_push(gs_open_ranges *heap, struct gs_open_range range);
 struct gs_open_range gs_open_ranges_pop(gs_open_ranges *heap);

@@ -98,6 +98,7 @@ def test_one_flipped_bit_in_any_page_is_noticed(gpuscope, trace):
     for page in range(0, part.stat().st_size, 4096):
         content = bytearray(part.read_bytes())
         content[page] ^= 1
+        part.unlink()
         part.write_bytes(content)
         assert gpuscope.answers(trace, ["search"]) == right, page
 

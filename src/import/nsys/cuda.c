@@ -10,6 +10,10 @@ enum {
     CLASS_BACKTRACE = 67
 };
 
+enum {
+    FIRST_UNIFIED_COPY = 11
+};
+
 static struct gs_label fixed_label(struct nsys_worker *worker, const char *name, int64_t code)
 {
     struct gs_label label = gs_label_named(
@@ -97,6 +101,18 @@ static struct gs_label memcpy_label(struct nsys_worker *worker, const int64_t *i
     return listed_label(worker, names, GS_COUNT(names), ids[0], "cudaMemcpy");
 }
 
+/* Unified-memory migrations have no call, and say so with id 0. */
+static void drop_migration_ids(struct nsys_worker *worker)
+{
+    const int64_t *correlation = worker->rows.columns[GS_COL_CORRELATION];
+
+    for (size_t i = 0; i < worker->rows.count; i++)
+        worker->spare[0][i] = correlation[i] == 0 && worker->label_ids[0][i] >= FIRST_UNIFIED_COPY
+                                  ? GS_NONE
+                                  : correlation[i];
+    worker->rows.columns[GS_COL_CORRELATION] = worker->spare[0];
+}
+
 static struct gs_label memset_label(struct nsys_worker *worker, const int64_t *ids)
 {
     return fixed_label(worker, "cudaMemset", ids[0]);
@@ -180,6 +196,7 @@ static const struct nsys_table tables[] = {
                     { "bytes", GS_COL_BYTES },
                     { "srcKind", GS_COL_SOURCE_MEMORY },
                     { "dstKind", GS_COL_TARGET_MEMORY } },
+        .adjust = drop_migration_ids,
         .label = memcpy_label,
     },
     {
@@ -273,6 +290,7 @@ int nsys_read_cuda(struct nsys_reader *reader, struct gs_error *err)
     if (nsys_read_table(reader, &calls, err) ||
         gs_builder_close(reader->builder, GS_CALL, &reader->calls, err))
         return -1;
+    nsys_find_only_process(reader);
     for (size_t i = 0; i < GS_COUNT(tables); i++) {
         if (nsys_read_table(reader, &tables[i], err) ||
             gs_builder_close(reader->builder, tables[i].kind, NULL, err))

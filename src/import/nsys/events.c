@@ -65,44 +65,53 @@ static bool correct_device(const struct nsys_reader *reader, struct gs_place *pl
     int64_t device =
         gs_tuple_map_get(&reader->work_devices, (int64_t[]){ place->process, place->context });
 
-    if (place->device != 0 || device == GS_NONE || device == 0 ||
-        gs_tuple_find(&reader->used_devices, (int64_t[]){ place->process, 0 }) >= 0)
+    if (place->device != 0 || device == GS_NONE || device == 0)
         return false;
     place->device = device;
     return true;
 }
 
-static int64_t resolve_gpu_lane(void *user, const int64_t *ids)
+static struct gs_place gpu_place(const int64_t *ids)
 {
-    const struct nsys_worker *worker = user;
-    struct gs_place place = gs_place_in(nsys_process(worker->reader, ids[0]));
+    struct gs_place place = gs_place_in(GS_NONE);
 
     place.global_id = ids[0];
     place.device = ids[1];
     place.context = ids[2];
     place.stream = ids[3] == NSYS_NO_ID ? GS_NONE : gs_or(ids[3], 0);
+    return place;
+}
+
+static int64_t resolve_gpu_lane(void *user, const int64_t *ids)
+{
+    const struct nsys_worker *worker = user;
+    struct gs_place place = gpu_place(ids);
+
+    if (place.global_id == GS_NONE)
+        return LANE_OWNERLESS;
+    place.process = nsys_process(worker->reader, place.global_id);
 
     bool corrected = correct_device(worker->reader, &place);
 
     return gs_builder_lane(worker->reader->builder, place) << LANE_FLAG_BITS |
-           (corrected ? LANE_CORRECTED : 0) | (ids[0] == GS_NONE ? LANE_OWNERLESS : 0);
+           (corrected ? LANE_CORRECTED : 0);
 }
 
-static int adopt_row(struct nsys_worker *worker, size_t i, struct gs_error *err)
+static int adopt_row(struct nsys_worker *worker, const int64_t *const *ids, size_t i,
+                     struct gs_error *err)
 {
-    struct gs_builder *builder = worker->reader->builder;
     const int64_t *const *columns = worker->rows.columns;
-    struct gs_place place = gs_builder_get_place(builder, worker->lane[i]);
-    int64_t process;
+    struct gs_place place = gpu_place((int64_t[]){ GS_NONE, ids[1][i], ids[2][i], ids[3][i] });
 
     if (nsys_guess_process(worker->reader, &place, columns[GS_COL_CORRELATION][i],
-                           columns[GS_COL_START][i], &process, err))
+                           columns[GS_COL_START][i], &place.process, err))
         return -1;
     gs_tally_add(worker->tally,
-                 process == GS_NONE ? GS_NOTE_PROCESS_UNKNOWN : GS_NOTE_PROCESS_GUESSED,
+                 place.process == GS_NONE ? GS_NOTE_PROCESS_UNKNOWN : GS_NOTE_PROCESS_GUESSED,
                  worker->table->kind, columns[GS_COL_ROW][i], 1);
-    place.process = gs_or(process, place.process);
-    worker->lane[i] = gs_builder_lane(builder, place);
+    if (place.process == GS_NONE)
+        place.process = nsys_process(worker->reader, GS_NONE);
+    worker->lane[i] = gs_builder_lane(worker->reader->builder, place);
     return 0;
 }
 
@@ -121,7 +130,7 @@ static int find_lanes(struct nsys_worker *worker, const int64_t *const *ids, str
         if (GS_UNLIKELY(flagged & LANE_CORRECTED))
             gs_tally_add(worker->tally, GS_NOTE_SYNC_DEVICE_CORRECTED, kind,
                          worker->rows.columns[GS_COL_ROW][i], 1);
-        if (GS_UNLIKELY(flagged & LANE_OWNERLESS) && adopt_row(worker, i, err))
+        if (GS_UNLIKELY(flagged & LANE_OWNERLESS) && adopt_row(worker, ids, i, err))
             return -1;
     }
     return 0;

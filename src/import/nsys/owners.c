@@ -106,6 +106,15 @@ int nsys_index_calls(struct nsys_reader *reader, const struct gs_id_filter *filt
     return rc;
 }
 
+void nsys_find_only_process(struct nsys_reader *reader)
+{
+    const struct gs_tuple_map *callers = &reader->process_of_pid, *listed = &reader->pid_of_global;
+
+    if (!callers->values.count && listed->values.count == 1)
+        nsys_process(reader, *gs_tuple_at(&listed->keys, 0));
+    reader->only_process = callers->values.count == 1 ? callers->values.items[0] : GS_NONE;
+}
+
 static bool owns(const struct nsys_context *context, const struct gs_place *place)
 {
     return context->device == place->device && context->context == place->context;
@@ -166,11 +175,8 @@ int nsys_guess_process(struct nsys_reader *reader, const struct gs_place *place,
     pthread_mutex_lock(&reader->lock);
     if (several && !reader->all_calls.calls)
         rc = nsys_index_calls(reader, NULL, &reader->all_calls, err);
-    *process = !several && reader->process_of_pid.values.count == 1
-                   ? reader->process_of_pid.values.items[0]
-                   : GS_NONE;
     pthread_mutex_unlock(&reader->lock);
-    if (several && !rc)
-        *process = nearest_caller(reader, place, correlation, start);
+    *process =
+        several && !rc ? nearest_caller(reader, place, correlation, start) : reader->only_process;
     return rc;
 }

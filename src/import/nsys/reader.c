@@ -49,7 +49,7 @@ int nsys_visit(struct nsys_reader *reader, const char *table, const struct gs_sc
     int rc = gs_database_scan(reader->db, &one_thread, &scan, err);
 
     scan.losses.mistyped_values = 0; /* these tables hold descriptions, which no number rests on */
-    note_losses(reader, &scan, GS_KIND_COUNT);
+    note_losses(reader, &scan, reader->visited_kind);
     return rc;
 }
 

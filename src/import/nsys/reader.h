@@ -43,6 +43,8 @@ struct nsys_reader {
     struct gs_tuple_set used_devices;
 
     const struct gs_table *calls;
+    int64_t only_process;      /* that makes calls, or GS_NONE */
+    enum gs_kind visited_kind; /* under which nsys_visit notes damage */
     struct gs_call_index sync_calls;
 
     pthread_mutex_t lock; /* guards the rest */
@@ -74,6 +76,8 @@ int64_t nsys_process(struct nsys_reader *reader, int64_t global_id);
 /* The process that a table names by pid; `host` may be GS_NONE. */
 int64_t nsys_process_of_pid(struct nsys_reader *reader, int64_t host, int64_t pid);
 int64_t nsys_host_lane(struct nsys_reader *reader, int64_t global_tid, int64_t domain);
+/* Call it after the calls are read, and before any GPU row. */
+void nsys_find_only_process(struct nsys_reader *reader);
 /* The owner of a GPU row that names none, or GS_NONE. Only this one may take long. */
 int nsys_guess_process(struct nsys_reader *reader, const struct gs_place *place,
                        int64_t correlation, int64_t start, int64_t *process, struct gs_error *err);

@@ -144,6 +144,7 @@ int nsys_read_samples(struct nsys_reader *reader, struct gs_error *err)
 {
     static const struct gs_scan_column state[] = { { "id" }, { "name", GS_VALUE_TEXT } };
 
+    reader->visited_kind = GS_CPU_SAMPLE;
     if (nsys_visit(reader, "ENUM_SAMPLING_THREAD_STATE", state, GS_COUNT(state), keep_state, reader,
                    err) ||
         nsys_read_table(reader, &samples, err) || read_stacks(reader, err) ||

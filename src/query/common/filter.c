@@ -51,7 +51,7 @@ static int parse_kinds(const struct gs_call *call, unsigned allowed, struct gs_f
 {
     struct gs_slice words = gs_slice_of(gs_call_text(call, "type")), word;
 
-    filter->kinds_named = words.data && !gs_is_one_of(words, "all");
+    filter->kinds_named = words.data && !gs_is_one_of(gs_slice_of("all"), words.data);
     filter->kinds = filter->kinds_named ? 0 : allowed;
     while (filter->kinds_named && gs_next_item(&words, ',', &word)) {
         enum gs_kind kind = gs_kind_find(word);
@@ -198,6 +198,33 @@ struct gs_list gs_filter_window(const struct gs_filter *filter, struct gs_arena 
                : (struct gs_list){ 0 };
 }
 
+struct gs_span gs_filter_span(const struct gs_query *query, const struct gs_filter *filter)
+{
+    if (query->span.start == GS_NONE)
+        return GS_NO_SPAN;
+
+    int64_t start = gs_max(query->span.start, filter->from);
+
+    return (struct gs_span){ start, gs_max(gs_min(query->span.end, filter->to), start) };
+}
+
+static const char *why_empty(const struct gs_query *query, const struct gs_filter *filter)
+{
+    struct gs_span whole = gs_span_join(query->span, query->trace->facts.full_span);
+
+    if (filter->has_window && whole.start != GS_NONE &&
+        (filter->from > whole.end || filter->to <= whole.start))
+        return gs_arena_printf(query->arena, "The window lies outside the trace, which lasts %s.",
+                               gs_human_duration(query->result->span_ns).text);
+    if (filter->range_pattern)
+        return "Nothing matches within the filters given. --nvtx matches a range's whole name; "
+               "`gpuscope stats --type nvtx` lists them.";
+    if (filter->lane_passes)
+        return "Nothing matches within the filters given. `gpuscope info` lists the trace's "
+               "processes and devices.";
+    return "Nothing matches within the filters given.";
+}
+
 static void describe_devices(const struct gs_query *query, const struct gs_filter *filter,
                              struct gs_applied_scope *scope)
 {
@@ -264,8 +291,6 @@ int gs_filter_report(const struct gs_query *query, const struct gs_filter *filte
                                        gs_human_duration(span_ns).text));
     if (matched == 0 &&
         (filter->has_window || filter->lane_passes || filter->kinds_named || filter->range_pattern))
-        gs_result_warn(query->result, "warn", "empty-with-scope",
-                       "Nothing matches within the filters given. `gpuscope info` lists the "
-                       "trace's processes and devices.");
+        gs_result_warn(query->result, "warn", "empty-with-scope", why_empty(query, filter));
     return gs_query_add_quality(query, filter->kinds, err);
 }

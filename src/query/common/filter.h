@@ -40,6 +40,8 @@ int gs_need_attribution(struct gs_query *query, const char *code, const char *op
 int gs_filter_report(const struct gs_query *query, const struct gs_filter *filter, int64_t matched,
                      struct gs_error *err);
 
+/* The trace's span cut to the window: the time of which the trace can speak. */
+struct gs_span gs_filter_span(const struct gs_query *query, const struct gs_filter *filter);
 /* Missing without a window. */
 struct gs_list gs_filter_window(const struct gs_filter *filter, struct gs_arena *arena);
 

@@ -1,4 +1,6 @@
 /* Puts a trace's notes into words. */
+#include <string.h>
+
 #include "output/units.h"
 #include "query/common/event_ref.h"
 
@@ -37,9 +39,7 @@ static const struct wording {
     [GS_NOTE_NAMING_ROW] = { "naming-row", NOBODY },
     [GS_NOTE_CUT_OFF] = { "cut-off", EVERY_VERB, DAMAGE },
     [GS_NOTE_DAMAGED_SOURCE] = { "damaged-source", EVERY_VERB, DAMAGE, "table part is",
-                                 "table parts are",
-                                 "damaged or missing. Answers cover only the rows that are "
-                                 "whole." },
+                                 "table parts are", "damaged or missing." },
     [GS_NOTE_MISTYPED_VALUE] = { "mistyped-values", VERBS_OF_ITS_KIND, DAMAGE, "value is",
                                  "values are", "of the wrong type, and read as missing." },
     [GS_NOTE_MISSING_NAME] = { "missing-names", VERBS_OF_ITS_KIND, WARNING },
@@ -52,7 +52,7 @@ static const struct wording {
                                 "bytes that are not UTF-8, shown as U+FFFD." },
     [GS_NOTE_UNFINISHED_RANGE] = { "unfinished-ranges", VERBS_OF_ITS_KIND, WARNING, "range has",
                                    "ranges have",
-                                   "no end. Drawn to the end of the trace, and left out of "
+                                   "no end. Taken to last until the trace ends, and left out of "
                                    "duration statistics." },
     [GS_NOTE_COVERS_LATER_KERNELS] = { "covers-later-kernels", VERBS_OF_ITS_KIND, WARNING,
                                        "run wholly covers", "runs wholly cover",
@@ -60,10 +60,9 @@ static const struct wording {
                                        "stamped late." },
     [GS_NOTE_GRAPH_KERNELS_HIDDEN] = { "graph-kernels-hidden", VERBS_OF_GPU_WORK, WARNING,
                                        "replay was", "replays were",
-                                       "recorded whole. They count as GPU work, but their kernels "
-                                       "are hidden, so kernel "
-                                       "totals are incomplete. Record with --cuda-graph-trace=node "
-                                       "to see them." },
+                                       "recorded whole. That counts as GPU work, but the kernels "
+                                       "inside are hidden, so kernel totals are incomplete. Record "
+                                       "with --cuda-graph-trace=node to see them." },
     [GS_NOTE_SYNC_NAME_GUESSED] = { "sync-name-guessed", VERBS_OF_ITS_KIND, INFO, "record has",
                                     "records have",
                                     "no API call in the trace. The name is inferred from the "
@@ -78,7 +77,7 @@ static const struct wording {
     [GS_NOTE_PROCESS_UNKNOWN] = { "process-unknown", VERBS_OF_ITS_KIND, WARNING, "record names",
                                   "records name", "no process, and none can be inferred." },
     [GS_NOTE_NO_LAUNCH] = { "no-launch", VERBS_OF_ITS_KIND, INFO, "event has", "events have",
-                            "no launching call in the trace, and so no range." },
+                            "no launching call in the trace." },
     [GS_NOTE_STARTS_BEFORE_LAUNCH] = { "starts-before-launch", VERBS_OF_ITS_KIND, WARNING,
                                        "event starts", "events start",
                                        "before the launching call: the GPU's and host's clocks "
@@ -126,6 +125,10 @@ static struct gs_quality describe(const struct gs_note *note, struct gs_arena *a
                          kind ? kind : "", kind ? " " : "",
                          note->count == 1 ? wording->one : wording->many, wording->rest);
     switch (note->code) {
+    case GS_NOTE_UNTIMED:
+        /* Most versions of the profiler never time these. */
+        entry.severity = note->kind == GS_GPU_EVENT ? "info" : entry.severity;
+        break;
     case GS_NOTE_CUT_OFF:
         entry.count = GS_NONE;
         entry.details = figures(arena, note, "missing_bytes", NULL);
@@ -174,6 +177,13 @@ static bool concerns(const struct gs_note *note, unsigned kinds)
     }
 }
 
+static int first_sentence_size(const char *text)
+{
+    const char *end = strstr(text, ". ");
+
+    return (int)(end ? (size_t)(end - text) : strlen(text));
+}
+
 static int add_note(const struct gs_query *query, const struct gs_note *note, unsigned kinds,
                     struct gs_error *err)
 {
@@ -181,13 +191,25 @@ static int add_note(const struct gs_query *query, const struct gs_note *note, un
 
     if (wordings[note->code].weight == DAMAGE && gs_call_has(query->call, "strict") &&
         entry.message) {
-        gs_error_set(err, 0, "input.damaged", "%s is damaged. %s", query->input->source_path,
-                     entry.message);
+        gs_error_set(err, 0, "input.damaged", "--strict refuses %s: %.*s",
+                     query->input->source_path, first_sentence_size(entry.message), entry.message);
         return gs_hint(err, "Export or copy it again, or leave out --strict to use what is whole.");
     }
     if (concerns(note, kinds))
         gs_result_add_quality(query->result, entry);
     return 0;
+}
+
+bool gs_query_may_lack(const struct gs_query *query, unsigned kinds)
+{
+    for (size_t i = 0; i < query->trace->notes.count; i++) {
+        const struct gs_note *note = &query->trace->notes.items[i];
+
+        if (note->code == GS_NOTE_CUT_OFF || (note->code == GS_NOTE_DAMAGED_SOURCE &&
+                                              note->kind != GS_NONE && kinds & GS_KIND(note->kind)))
+            return true;
+    }
+    return false;
 }
 
 static void note_sibling(const struct gs_query *query)

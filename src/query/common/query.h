@@ -34,6 +34,9 @@ int gs_query_need(struct gs_query *query, enum gs_part_id part, struct gs_error 
  * Under --strict, damage is an error. */
 int gs_query_add_quality(const struct gs_query *query, unsigned kinds, struct gs_error *err);
 
+/* Whether damage to the source may have cost events of these kinds. */
+bool gs_query_may_lack(const struct gs_query *query, unsigned kinds);
+
 /* Suggests "gpuscope VERB INPUT ARGUMENTS"; the arguments must be quoted already. */
 void gs_query_suggest(const struct gs_query *query, const char *hint, const char *verb,
                       const char *arguments);

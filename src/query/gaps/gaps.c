@@ -184,16 +184,23 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
 
 void gs_suggest_gap(const struct gs_gap_search *search)
 {
+    const struct gs_trace *trace = search->query->trace;
+    struct gs_buffer arguments = { 0 };
+
     if (!search->ranking.count)
         return;
 
     const struct gs_gap *gap =
         (const struct gs_gap *)gs_ranking_tail(&search->ranking, 0, GS_GAP_VALUES);
+    int64_t pid = gs_lane_process(trace, gs_event_lane(trace, gs_gap_event(trace, gap->next)))->pid;
 
+    gs_buffer_printf(&arguments, "--type runtime,osrt,nvtx --from @%lld --to @%lld",
+                     (long long)gap->start, (long long)gap->end);
+    if (trace->facts.active_process_count > 1 && pid != GS_NONE &&
+        search->scope != GS_GAPS_OF_TRACE)
+        gs_buffer_printf(&arguments, " --process %lld", (long long)pid);
     gs_query_suggest(search->query, "What the host did during the first gap listed", "stats",
-                     gs_arena_printf(search->query->arena,
-                                     "--type runtime,osrt,nvtx --from @%lld --to @%lld",
-                                     (long long)gap->start, (long long)gap->end));
+                     gs_buffer_finish(&arguments, search->query->arena));
 }
 
 static const struct gs_flag scope_flag = {

@@ -58,9 +58,9 @@ static const struct gs_field gap_fields[] = {
 const struct gs_shape gs_gap_row_shape = GS_SHAPE(struct gap_row, gap_fields);
 
 const struct gs_view_column gs_gap_columns[] = {
-    { "duration_ns", "Idle" },     { "start_ns", "Start" },     { "device_id", "Device" },
-    { "stream_id", "Stream" },     { "prev.name", "After" },    { "next.name", "Before" },
-    { "next.row_id", "Next row" }, { "process_id", "Process" }, { NULL },
+    { "duration_ns", "Idle" },     { "start_ns", "Start" },          { "device_id", "Device" },
+    { "stream_id", "Stream" },     { "prev.name", "Previous work" }, { "next.name", "Next work" },
+    { "next.row_id", "Next row" }, { "process_id", "Process" },      { NULL },
 };
 
 #define STREAM(member, type, help) GS_FIELD(struct stream_row, member, type, GS_ALWAYS, help)
@@ -82,15 +82,15 @@ static const struct gs_field device_fields[] = {
     DEVICE(process_id, GS_INTEGER, "Process"),
     DEVICE(device_id, GS_INTEGER, "Device ordinal"),
     DEVICE(gpu_id, GS_INTEGER, "The physical GPU; null if the trace does not tell"),
-    DEVICE(gpu_name, GS_TEXT, "Its model"),
+    DEVICE(gpu_name, GS_SYMBOL, "Its model"),
     GS_FIELD(struct device_row, shared, GS_BOOLEAN, GS_OPTIONAL,
              "Other processes' work on this GPU is included"),
     DEVICE(busy_ns, GS_DURATION, "Time with any work running"),
-    DEVICE(idle_ns, GS_DURATION, "The rest of span_ns"),
+    DEVICE(idle_ns, GS_DURATION, "The rest of span_ns; null if damage may hide work"),
     DEVICE(leading_idle_ns, GS_DURATION,
            "The part of that before the GPU's first work in the trace"),
     DEVICE(trailing_idle_ns, GS_DURATION, "The part after its last"),
-    DEVICE(span_ns, GS_DURATION, "The window, or the trace's span"),
+    DEVICE(span_ns, GS_DURATION, "The trace's span, cut to the window"),
     DEVICE(busy_ratio, GS_RATIO, "busy_ns over span_ns"),
 };
 const struct gs_shape gs_device_use_shape = GS_SHAPE(struct device_row, device_fields);
@@ -98,13 +98,13 @@ const struct gs_shape gs_device_use_shape = GS_SHAPE(struct device_row, device_f
 const struct gs_view_column gs_device_use_columns[] = {
     { "device_id", "Device" },
     { "process_id", "Process" },
-    { "gpu_name", "GPU" },
     { "busy_ns", "Busy" },
     { "busy_ratio", "Share" },
     { "idle_ns", "Idle" },
-    { "shared", "Shared" },
     { "leading_idle_ns", "At start" },
     { "trailing_idle_ns", "At end" },
+    { "shared", "Shared" },
+    { "gpu_name", "GPU" },
     { NULL },
 };
 
@@ -217,13 +217,22 @@ static bool is_shared(const struct gs_trace *trace, const struct gs_device *devi
     return false;
 }
 
+static void fill_idle(struct device_row *row, struct gs_span span, struct gs_span work)
+{
+    row->idle_ns = row->span_ns - row->busy_ns;
+    row->leading_idle_ns = gs_max(gs_min(work.start, span.end) - span.start, 0);
+    row->trailing_idle_ns = gs_max(span.end - gs_max(work.end, span.start), 0);
+    row->busy_ratio = ratio(row->busy_ns, row->span_ns);
+}
+
 struct gs_list gs_device_use_rows(const struct gs_gap_search *search)
 {
     const struct gs_trace *trace = search->query->trace;
     struct gs_arena *arena = search->query->arena;
     struct device_row *rows = gs_shape_new(&gs_device_use_shape, trace->devices.count, arena),
                       *row = rows;
-    struct gs_span span = observed(search);
+    struct gs_span span = gs_filter_span(search->query, &search->filter);
+    bool is_whole = !gs_query_may_lack(search->query, GS_WORK_KINDS);
 
     for (size_t i = 0; rows && i < trace->devices.count; i++) {
         const struct gs_device *device = &trace->devices.items[i];
@@ -241,10 +250,8 @@ struct gs_list gs_device_use_rows(const struct gs_gap_search *search)
         row->shared = is_shared(trace, device) ? 1 : GS_NONE;
         row->span_ns = span.end - span.start;
         row->busy_ns = search->gpus[device->peer].covered;
-        row->idle_ns = row->span_ns - row->busy_ns;
-        row->leading_idle_ns = gs_max(gs_min(work.start, span.end) - span.start, 0);
-        row->trailing_idle_ns = gs_max(span.end - gs_max(work.end, span.start), 0);
-        row->busy_ratio = ratio(row->busy_ns, row->span_ns);
+        if (is_whole)
+            fill_idle(row, span, work);
         row++;
     }
     return (struct gs_list){ (size_t)(row - rows), rows };

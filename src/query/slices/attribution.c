@@ -87,7 +87,7 @@ static bool add_detail(struct gs_owned_work *range, const struct launch *launch,
 {
     struct gs_stream_work **link = &range->streams;
 
-    while (*link && (*link)->stream < launch->stream)
+    while (*link && (*link)->stream > launch->stream)
         link = &(*link)->next;
     if (!*link || (*link)->stream != launch->stream) {
         struct gs_stream_work *fresh = gs_arena_new(arena, struct gs_stream_work, 1);

@@ -6,7 +6,7 @@
 
 /* One stream's share of a range's work. */
 struct gs_stream_work {
-    struct gs_stream_work *next; /* in rising order of stream */
+    struct gs_stream_work *next; /* in falling order, as new streams tend to have new ids */
     int64_t stream;              /* index in the trace */
     struct gs_span span;
     int64_t ns[GS_WORK_KIND_COUNT], count[GS_WORK_KIND_COUNT];

@@ -99,25 +99,26 @@ static void fill_work(const struct gs_trace *trace, const struct gs_stream_work 
     for (const struct gs_stream_work *work = first; work; work = work->next)
         stream_count++;
 
-    struct stream_row *streams = gs_shape_new(&stream_shape, stream_count, arena), *next = streams;
+    struct stream_row *streams = gs_shape_new(&stream_shape, stream_count, arena);
+    size_t left = stream_count;
 
     for (const struct gs_stream_work *work = first; streams && work; work = work->next) {
         const struct gs_stream *stream = &trace->streams.items[work->stream];
         const struct gs_device *device = &trace->devices.items[stream->device];
 
-        *next++ = (struct stream_row){ trace->processes.items[device->process].pid,
-                                       device->ordinal,
-                                       stream->id,
-                                       work->span.start,
-                                       work->span.end,
-                                       work->ns[GS_KERNEL],
-                                       work->ns[GS_MEMCPY],
-                                       work->ns[GS_MEMSET],
-                                       work->ns[GS_GRAPH],
-                                       work->count[GS_KERNEL],
-                                       work->count[GS_MEMCPY],
-                                       work->count[GS_MEMSET],
-                                       work->count[GS_GRAPH] };
+        streams[--left] = (struct stream_row){ trace->processes.items[device->process].pid,
+                                               device->ordinal,
+                                               stream->id,
+                                               work->span.start,
+                                               work->span.end,
+                                               work->ns[GS_KERNEL],
+                                               work->ns[GS_MEMCPY],
+                                               work->ns[GS_MEMSET],
+                                               work->ns[GS_GRAPH],
+                                               work->count[GS_KERNEL],
+                                               work->count[GS_MEMCPY],
+                                               work->count[GS_MEMSET],
+                                               work->count[GS_GRAPH] };
         for (enum gs_kind kind = 0; kind < GS_WORK_KIND_COUNT; kind++) {
             ns[kind] += work->ns[kind];
             count[kind] += work->count[kind];

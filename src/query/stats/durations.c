@@ -191,7 +191,8 @@ static void collect(const struct gs_duration_chunk *chunks, uint32_t least, int 
             if (GS_UNLIKELY(number)) {
                 struct gs_duration_chunk *values = targets[number - 1].values;
 
-                values->values[values->count++] = *value;
+                if (values)
+                    values->values[values->count++] = *value;
             }
         }
     }

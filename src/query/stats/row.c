@@ -22,7 +22,7 @@ struct row {
     int64_t domain_id, domain_pid;
     const char *domain_name;
     int64_t grid_x, grid_y, grid_z, block_x, block_y, block_z;
-    const char *title, *grid, *block;
+    const char *grid, *block;
 };
 
 #define ROW(...) GS_FIELD(struct row, __VA_ARGS__)
@@ -66,7 +66,7 @@ static const struct gs_field row_fields[] = {
     ROW(block_x, GS_INTEGER, GS_OPTIONAL, "Threads of a block in x"),
     ROW(block_y, GS_INTEGER, GS_OPTIONAL, "Threads of a block in y"),
     ROW(block_z, GS_INTEGER, GS_OPTIONAL, "Threads of a block in z"),
-    ROW(title, GS_SYMBOL, GS_UNLISTED, "The name, or else the kind"),
+
     ROW(grid, GS_TEXT, GS_UNLISTED, "XxYxZ"),
     ROW(block, GS_TEXT, GS_UNLISTED, "XxYxZ"),
 };
@@ -194,7 +194,7 @@ void gs_stats_fill_row(const struct gs_stats *stats, const struct gs_group *grou
 
     row->name = group->name;
     row->type = gs_kinds[key->kind].name;
-    row->title = row->name ? row->name : row->type;
+
     row->short_name = group->short_name;
     row->device_id = key->device;
     row->stream_id = key->stream;

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "output/units.h"
 #include "query/timeline_verbs.h"
 
 #define STATS_KINDS (GS_PRIMARY_KINDS | GS_KIND(GS_OS_CALL) | GS_KIND(GS_RANGE))
@@ -64,12 +63,12 @@ static const struct gs_field data_fields[] = {
 static const struct gs_shape data_shape = GS_SHAPE(struct data, data_fields);
 
 static const struct gs_class_total empty_classes[GS_CLASS_COUNT] = {
-    { "class|gpu", "gpu", "GPU work" },          { "class|sync", "sync", "Host waiting in syncs" },
+    { "class|gpu", "gpu", "GPU work" },          { "class|sync", "sync", "Syncs on the host" },
     { "class|runtime", "runtime", "API calls" }, { "class|osrt", "osrt", "OS calls" },
     { "class|nvtx", "nvtx", "Ranges" },
 };
 
-/* In the order of the values in rank_groups. */
+/* In the order of gs_stats_order, and of the values in rank_groups. */
 static const struct gs_sort_option sort_options[] = {
     { "total,total_ns", true },
     { "count", true },
@@ -90,12 +89,24 @@ static const struct gs_sort_option sort_options[] = {
     { NULL },
 };
 
-static int rank_groups(struct gs_stats *stats, const struct gs_sort *sort, struct gs_error *err)
+/* Unless the user asked to compare them, host events never push GPU rows past the limit. */
+static int64_t precedence(const struct gs_stats *stats, int64_t kind)
 {
+    const struct gs_call *call = stats->query->call;
+
+    if (!gs_call_has(call, "sort"))
+        return gs_class_of(kind);
+    if (stats->filter.kinds_named || gs_call_has(call, "all-devices"))
+        return 0;
+    return !(GS_KIND(kind) & GS_DEVICE_KINDS);
+}
+
+static int rank_groups(struct gs_stats *stats, struct gs_error *err)
+{
+    const struct gs_sort *sort = &stats->sort;
     const struct gs_grouping *grouping = &stats->grouping;
     const int64_t *name_ranks =
         gs_rank_texts(grouping->names, grouping->name_count, stats->query->arena);
-    bool by_class = !gs_call_has(stats->query->call, "sort");
 
     if (!name_ranks)
         return gs_fail_memory(err);
@@ -122,7 +133,7 @@ static int rank_groups(struct gs_stats *stats, const struct gs_sort *sort, struc
                              key->context,
                              key->graph,
                              key->graph_node };
-        int64_t record[GS_MOST_RANKED_VALUES] = { by_class ? gs_class_of(key->kind) : 0 };
+        int64_t record[GS_MOST_RANKED_VALUES] = { precedence(stats, key->kind) };
         int64_t *rest = gs_sort_values(sort, values, record + 1);
 
         *rest++ = gs_sort_tie(sort, times->total);
@@ -141,7 +152,6 @@ static int rank_groups(struct gs_stats *stats, const struct gs_sort *sort, struc
 int gs_stats_answer(struct gs_query *query, struct gs_stats **out, struct gs_error *err)
 {
     struct gs_stats *stats = gs_arena_new(query->arena, struct gs_stats, 1);
-    struct gs_sort sort;
 
     if (!stats)
         return gs_fail_memory(err);
@@ -151,12 +161,12 @@ int gs_stats_answer(struct gs_query *query, struct gs_stats **out, struct gs_err
     stats->grouping.with_histograms = gs_call_has(query->call, "hist");
     memcpy(stats->classes, empty_classes, sizeof(empty_classes));
     if (gs_query_limit(query, &stats->ranking.limit, err) ||
-        gs_sort_parse(query, sort_options, &sort, err) ||
+        gs_sort_parse(query, sort_options, &stats->sort, err) ||
         gs_filter_parse(query, STATS_KINDS, &stats->filter, err) ||
         gs_parse_axes(query, &stats->filter, &stats->grouping.axes, err) ||
         gs_group_events(query, &stats->filter, &stats->grouping, err))
         return -1;
-    return rank_groups(stats, &sort, err);
+    return rank_groups(stats, err);
 }
 
 struct chosen_rows {
@@ -188,53 +198,6 @@ struct gs_list gs_stats_rows(const struct gs_stats *stats, unsigned kinds, size_
             rows->groups[count++] = group;
     }
     return (struct gs_list){ count, .fetch = fetch_row, .source = rows };
-}
-
-static void add_class_view(const struct gs_stats *stats, enum gs_time_class time_class)
-{
-    static const struct gs_view_column columns[] = {
-        { "nvtx_path", "Range" },
-        { "nvtx_parent_name", "Range" },
-        { "nvtx_parent_key", "Range row" },
-        { "title", "Name" },
-        { "process_id", "Process" },
-        { "device_id", "Device" },
-        { "context_id", "Context" },
-        { "stream_id", "Stream" },
-        { "graph_id", "Graph" },
-        { "graph_node_id", "Node" },
-        { "grid", "Grid" },
-        { "block", "Block" },
-        { "total_ns", "Total" },
-        { "percentage", "Share" },
-        { "count", "Count" },
-        { "avg_ns", "Mean" },
-        { "domain_pid", "Process" },
-        { "histogram", "Histogram" },
-        { "p50_ns", "Median" },
-        { "p99_ns", "p99" },
-        { "max_ns", "Max" },
-        { "bytes_total", "Bytes" },
-        { "gbps", "GB/s" },
-        { NULL },
-    };
-    const struct gs_query *query = stats->query;
-    const struct gs_class_total *whole = &stats->classes[time_class];
-    struct gs_view view = { .shape = &gs_stats_row_shape, .columns = columns };
-    unsigned kinds = 0;
-
-    for (enum gs_kind kind = 0; kind < GS_KIND_COUNT; kind++)
-        kinds |= gs_class_of(kind) == time_class ? GS_KIND(kind) : 0;
-    view.items = gs_stats_rows(stats, kinds, SIZE_MAX);
-    view.title = gs_arena_printf(query->arena, "%s: %s summed over %s event%s", whole->title,
-                                 gs_human_duration(whole->total_ns).text,
-                                 gs_human_count(whole->count).text, whole->count == 1 ? "" : "s");
-    view.footer = view.items.count
-                      ? gs_query_footer(query, (int64_t)view.items.count, whole->groups, "groups")
-                      : gs_arena_printf(query->arena, "Past the limit; see them with --type %s.",
-                                        time_class == GS_CLASS_GPU ? "kernel,memcpy,memset,graph"
-                                                                   : whole->time_class);
-    gs_result_add_view(query->result, view);
 }
 
 static struct gs_list histogram_buckets(struct gs_arena *arena)
@@ -272,12 +235,8 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
         data->total_duration_ns += whole->total_ns;
         data->total_events += whole->count;
         classes[auxiliary->time_classes.count++] = *whole;
-        add_class_view(stats, time_class);
     }
-    if (!data->total_matched)
-        gs_result_add_view(result,
-                           (struct gs_view){ .shape = &gs_stats_row_shape,
-                                             .footer = gs_query_footer(query, 0, 0, "events") });
+    gs_stats_add_views(stats);
     data->time_window_ns = gs_filter_window(&stats->filter, query->arena);
     data->nvtx_scope = stats->filter.range_pattern;
     if (stats->grouping.with_histograms)

@@ -15,6 +15,19 @@ enum gs_time_class {
     GS_CLASS_COUNT
 };
 
+enum gs_stats_order {
+    GS_STATS_BY_TOTAL,
+    GS_STATS_BY_COUNT,
+    GS_STATS_BY_MEAN,
+    GS_STATS_BY_MIN,
+    GS_STATS_BY_MAX,
+    GS_STATS_BY_P50,
+    GS_STATS_BY_P95,
+    GS_STATS_BY_P99,
+    GS_STATS_BY_BYTES,
+    GS_STATS_BY_GBPS
+};
+
 struct gs_class_total {
     const char *key, *time_class, *title;
     int64_t groups, count, total_ns;
@@ -23,6 +36,7 @@ struct gs_class_total {
 struct gs_stats {
     const struct gs_query *query;
     struct gs_filter filter;
+    struct gs_sort sort;
     struct gs_grouping grouping;
     struct gs_class_total classes[GS_CLASS_COUNT];
     struct gs_ranking ranking; /* of the groups to show */
@@ -34,6 +48,9 @@ extern const struct gs_shape gs_stats_row_shape;
 int gs_stats_answer(struct gs_query *query, struct gs_stats **out, struct gs_error *err);
 /* The first `most` of the shown rows that are of these kinds. */
 struct gs_list gs_stats_rows(const struct gs_stats *stats, unsigned kinds, size_t most);
+
+/* views.c */
+void gs_stats_add_views(const struct gs_stats *stats);
 
 /* row.c */
 enum gs_time_class gs_class_of(int64_t kind);

@@ -119,6 +119,7 @@ def _stream_loads(query):
 
 def _device_loads(query):
     low, high = query.window or query.trace.span
+    low, high = max(low, query.trace.span[0]), min(high, query.trace.span[1])
     for lane, spans in _clipped_lanes(query, "device"):
         union = busy(spans)["union_busy_ns"]
         work = [event for event in query.trace.of(GPU_WORK) if LANES["device"](event) == lane]

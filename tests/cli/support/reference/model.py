@@ -94,7 +94,8 @@ class Trace:
             for event in sorted(events, key=outermost_first):
                 still_open = [other for other in still_open if other.end > event.start]
                 event.depth = min(len(still_open), 255)
-                event.parent = min(reversed(still_open), key=lambda e: e.end, default=None)
+                around = [other for other in reversed(still_open) if other.end >= event.end]
+                event.parent = min(around, key=lambda e: e.end, default=None)
                 if event.style:
                     leaf = event.plain_name.replace("\\", "\\\\").replace("/", "\\/")
                     event.path = f"{event.parent.path}/{leaf}" if event.parent else leaf

@@ -189,6 +189,8 @@ class _Reader:
 
     def _event(self, kind, row, times):
         event = Event(kind, row["number"], *times, correlation=row.get("correlationId"))
+        if kind == "memcpy" and event.correlation == 0 and row["copyKind"] >= 11:
+            event.correlation = None
         event.thread = row.get("globalTid")
         event.pid = (row.get("globalPid") or event.thread) >> 24 & 0xFFFFFF
         if kind in ON_DEVICE:

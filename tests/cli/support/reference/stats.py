@@ -83,7 +83,10 @@ def _ranking(query):
         key: (lambda row, name=name: row[name], descending)
         for key, (name, descending) in SORT_FIELDS.items()
     }
-    return query.ranking(keys, lambda row, follow: follow(row["total_ns"]))
+    rank = query.ranking(keys, lambda row, follow: follow(row["total_ns"]))
+    if query.type not in (None, "all") or query.all_devices:
+        return rank
+    return lambda row: (row["type"] not in ON_DEVICE, rank(row))
 
 
 def _name(query, axes, event):
