@@ -34,6 +34,14 @@ static struct gs_note *note_event(const struct linker *linker, size_t worker,
                         gs_cursor_get(rows, position), 1);
 }
 
+/* Not in a trace recorded without calls, nor for a copy that the driver made itself. Importers
+ * report syncs without a call themselves. */
+static bool should_have_call(const struct linker *linker, int64_t correlation)
+{
+    return linker->trace->events[GS_CALL].header.row_count && linker->kind != GS_SYNC &&
+           (linker->kind != GS_MEMCPY || correlation != GS_NONE);
+}
+
 static void find_calls(const struct linker *linker, size_t worker, size_t block, size_t rows,
                        int64_t *call)
 {
@@ -51,10 +59,7 @@ static void find_calls(const struct linker *linker, size_t worker, size_t block,
         call[i] = gs_find_call(&linker->workers[worker].finder,
                                trace->lanes.items[lane[i]].place.process, correlation[i], start[i]);
         if (call[i] == GS_NONE) {
-            /* No fault in a trace recorded without calls, or in a copy that the driver made itself.
-             */
-            if (trace->events[GS_CALL].header.row_count &&
-                (linker->kind != GS_MEMCPY || correlation[i] != GS_NONE))
+            if (should_have_call(linker, correlation[i]))
                 note_event(linker, worker, GS_NOTE_NO_LAUNCH, &source_rows, gs_position(block, i));
             continue;
         }

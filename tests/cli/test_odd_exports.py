@@ -11,7 +11,7 @@ from support.runner import noted
 def test_a_graph_launch_with_no_work_is_noted_by_every_verb_of_gpu_work(gpuscope, write, verb):
     export = Export()
     export.call("cudaGraphLaunch_v10000", 10, 20, correlation=1)
-    export.graph(30, 40, correlationId=1)
+    export.graph(30, 40, correlation=1)
     export.call("cudaGraphLaunch_v10000", 50, 60, correlation=2)
     export.call("cuGraphLaunch", 52, 58, correlation=2)
     assert noted(gpuscope.quality(verb, write(export)), "graph-launches-unrecorded") == 1
@@ -48,7 +48,7 @@ def test_page_migrations_are_tied_to_nothing(gpuscope, write):
     export = Export()
     export.call("cuInit", 1, 2, correlation=0)
     for start in (10, 30):
-        export.memcpy(start, start + 5, copy_kind=11, correlationId=0)
+        export.memcpy(start, start + 5, copy_kind=11, correlation=0)
     path = write(export)
     assert_has(gpuscope.row("correlate", path, "memcpy:1"), correlation_found=False, events=[])
     assert "launch_row_id" not in gpuscope.row("inspect", path, "memcpy:1")
@@ -59,7 +59,7 @@ def test_a_reused_id_gives_one_launch_delay(gpuscope, write):
     export = Export()
     for called, start in ((100, 120), (1000, 1500)):
         export.call("cudaLaunchKernel", called, called + 10, correlation=5)
-        export.kernel("k", start, start + 10, correlationId=5)
+        export.kernel("k", start, start + 10, correlation=5)
     path = write(export)
     for verb in ("inspect", "correlate"):
         assert gpuscope.row(verb, path, "kernel:2")["launch_delay_ns"] == 490

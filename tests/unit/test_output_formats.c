@@ -236,7 +236,7 @@ GS_TEST(narrow_table_shortens_names_then_drops_columns)
            "Name              Total          Start\n"
            "ns::add<float>  1.23 ms  +0.000000500s\n"
            "漢字                  -  -0.000000100s\n"
-           "No room for: Count, Share. Widen the terminal or\nuse --format csv.\n");
+           "No room for: Count, Share. Widen the terminal or\nuse --format json.\n");
 }
 
 GS_TEST(records_indent_what_is_nested)

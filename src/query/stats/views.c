@@ -71,6 +71,9 @@ static const struct gs_view_column *choose_columns(const struct gs_stats *stats,
         (__builtin_popcount(kinds) > 1 || stats->grouping.axes == GS_AXIS_NO_NAME))
         *next++ = (struct gs_view_column){ "type", "Kind" };
     next = append(next, identity);
+    if (stats->query->trace->facts.active_process_count > 1 &&
+        !(stats->grouping.axes & GS_PROCESS_AXES))
+        *next++ = (struct gs_view_column){ "domain_pid", "Process" };
     if (sorted != GS_STATS_BY_TOTAL && sorted < GS_COUNT(figures))
         *next++ = figures[sorted];
     *next++ = figures[GS_STATS_BY_TOTAL];
@@ -81,8 +84,6 @@ static const struct gs_view_column *choose_columns(const struct gs_stats *stats,
         if (usual[i] != sorted && !(is_of_copies && kinds & GS_KIND(GS_KERNEL)))
             *next++ = figures[usual[i]];
     }
-    if (stats->query->trace->facts.active_process_count > 1)
-        *next = (struct gs_view_column){ "domain_pid", "Process" };
     return columns;
 }
 
