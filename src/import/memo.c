@@ -1,5 +1,7 @@
 #include "import/memo.h"
 
+#include <string.h>
+
 #include "base/cpu.h"
 
 /* Past this a memo starts again, so that ids that never repeat are not held once for each worker.
@@ -31,8 +33,17 @@ GS_ALWAYS_INLINE bool translate(struct gs_tuple_map *memo, size_t width,
     return true;
 }
 
-bool gs_memo_translate(struct gs_tuple_map *memo, const int64_t *const *columns, size_t count,
-                       gs_memo_fn *resolve, void *user, int64_t *out)
+static bool is_one_key(const int64_t *const *columns, size_t width, size_t count)
+{
+    for (size_t c = 0; c < width; c++) {
+        if (memcmp(columns[c], columns[c] + 1, (count - 1) * sizeof(int64_t)) != 0)
+            return false;
+    }
+    return true;
+}
+
+static bool translate_any(struct gs_tuple_map *memo, const int64_t *const *columns, size_t count,
+                          gs_memo_fn *resolve, void *user, int64_t *out)
 {
     if (memo->keys.count > MOST_REMEMBERED)
         gs_tuple_map_free(memo);
@@ -46,6 +57,19 @@ bool gs_memo_translate(struct gs_tuple_map *memo, const int64_t *const *columns,
     default:
         return translate(memo, GS_MEMO_MAX_WIDTH, columns, count, resolve, user, out);
     }
+}
+
+bool gs_memo_translate(struct gs_tuple_map *memo, const int64_t *const *columns, size_t count,
+                       gs_memo_fn *resolve, void *user, int64_t *out)
+{
+    /* A whole batch on one lane is the usual case. */
+    if (count < 2 || !is_one_key(columns, memo->keys.width, count))
+        return translate_any(memo, columns, count, resolve, user, out);
+    if (!translate_any(memo, columns, 1, resolve, user, out))
+        return false;
+    for (size_t i = 1; i < count; i++)
+        out[i] = out[0];
+    return true;
 }
 
 int64_t gs_memo_string(struct gs_string_memo *memo, struct gs_builder *builder,

@@ -29,11 +29,49 @@ static bool index_block(struct gs_call_index *index, size_t block, const int64_t
     return true;
 }
 
+static int64_t call_value(const struct gs_table *calls, uint64_t entry, enum gs_column column)
+{
+    return gs_table_get(calls, (uint32_t)entry, column);
+}
+
+static int64_t call_end(const struct gs_table *calls, uint64_t entry)
+{
+    return call_value(calls, entry, GS_COL_START) +
+           gs_or(call_value(calls, entry, GS_COL_DURATION), 0);
+}
+
+static bool spans_over_32_bits(const struct gs_table *calls)
+{
+    struct gs_span ids = GS_NO_SPAN;
+
+    for (size_t block = 0; block < calls->header.block_count; block++) {
+        struct gs_chunk chunk = gs_table_chunk(calls, block, GS_COL_CORRELATION);
+
+        ids = gs_span_join(ids, (struct gs_span){ chunk.least, chunk.most });
+    }
+    return (uint64_t)ids.end - (uint64_t)ids.start > UINT32_MAX;
+}
+
+/* A call inside another of its id launches nothing. Those of id 0 stay, to be counted. */
+static void drop_nested(const struct gs_table *calls, struct gs_process_calls *process)
+{
+    uint64_t *entries = process->entries.items;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < process->entries.count; i++) {
+        if (!kept || entries[kept - 1] >> 32 != entries[i] >> 32 ||
+            call_value(calls, entries[i], GS_COL_CORRELATION) == 0 ||
+            call_end(calls, entries[kept - 1]) < call_end(calls, entries[i]))
+            entries[kept++] = entries[i];
+    }
+    process->entries.count = kept;
+}
+
 int gs_call_index_build(struct gs_call_index *index, const struct gs_table *calls,
                         const int64_t *process_of_lane, const struct gs_id_filter *filter,
                         struct gs_error *err)
 {
-    *index = (struct gs_call_index){ .calls = calls };
+    *index = (struct gs_call_index){ .calls = calls, .ids_collide = spans_over_32_bits(calls) };
     if (calls->header.block_count > UINT32_MAX / GS_BLOCK_ROWS) {
         gs_error_set(err, 0, "input.too-large", "it has more than about four billion API calls");
         return gs_hint(err, "Export a shorter stretch of the run.");
@@ -47,6 +85,8 @@ int gs_call_index_build(struct gs_call_index *index, const struct gs_table *call
 
         if (!gs_sort_runs(process->entries.items, process->entries.count))
             return gs_fail_memory(err);
+        if (!index->ids_collide)
+            drop_nested(calls, process);
     }
     return 0;
 }
@@ -87,17 +127,6 @@ static size_t gallop(const uint64_t *entries, size_t count, size_t near, uint64_
     return low;
 }
 
-static int64_t call_start(const struct gs_call_finder *finder, uint64_t entry)
-{
-    return gs_table_get(finder->index->calls, (uint32_t)entry, GS_COL_START);
-}
-
-static int64_t call_end(const struct gs_call_finder *finder, uint64_t entry)
-{
-    return call_start(finder, entry) +
-           gs_or(gs_table_get(finder->index->calls, (uint32_t)entry, GS_COL_DURATION), 0);
-}
-
 /* Chooses among several calls, which are in time order. */
 static uint64_t choose(const struct gs_call_finder *finder, const uint64_t *entries, size_t count,
                        int64_t start)
@@ -107,14 +136,30 @@ static uint64_t choose(const struct gs_call_finder *finder, const uint64_t *entr
     for (size_t high = count; high - chosen > 1;) {
         size_t middle = chosen + (high - chosen) / 2;
 
-        if (call_start(finder, entries[middle]) <= start)
+        if (call_value(finder->index->calls, entries[middle], GS_COL_START) <= start)
             chosen = middle;
         else
             high = middle;
     }
-    while (chosen > 0 && call_end(finder, entries[chosen - 1]) >= call_end(finder, entries[chosen]))
-        chosen--;
     return entries[chosen];
+}
+
+/* The same choice among entries that may have other ids, and may nest. */
+static int64_t choose_slowly(const struct gs_table *calls, const uint64_t *entries, size_t count,
+                             int64_t correlation, int64_t start)
+{
+    int64_t chosen = GS_NONE;
+
+    for (size_t i = 0; i < count; i++) {
+        if (call_value(calls, entries[i], GS_COL_CORRELATION) != correlation)
+            continue;
+        if (chosen != GS_NONE && correlation == 0)
+            return GS_NONE;
+        if (chosen == GS_NONE || (call_value(calls, entries[i], GS_COL_START) <= start &&
+                                  call_end(calls, entries[i]) > call_end(calls, (uint64_t)chosen)))
+            chosen = (uint32_t)entries[i];
+    }
+    return chosen;
 }
 
 int64_t gs_find_call(struct gs_call_finder *finder, int64_t process, int64_t correlation,
@@ -131,6 +176,8 @@ int64_t gs_find_call(struct gs_call_finder *finder, int64_t process, int64_t cor
     size_t first = *last = gallop(entries, count, *last, key);
     size_t matches = gallop(entries, count, first, key | UINT32_MAX) - first;
 
+    if (matches > 1 && finder->index->ids_collide)
+        return choose_slowly(finder->index->calls, entries + first, matches, correlation, start);
     /* Id 0 on many calls means "none". */
     if (!matches || (matches > 1 && correlation == 0))
         return GS_NONE;

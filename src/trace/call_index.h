@@ -26,6 +26,7 @@ struct gs_process_calls {
 struct gs_call_index {
     const struct gs_table *calls;
     GS_VECTOR(struct gs_process_calls) processes;
+    bool ids_collide; /* they span more than 32 bits, so two can share a low half */
 };
 
 /* Indexes the calls whose ids pass the filter, or all if it is NULL. The index needs freeing either

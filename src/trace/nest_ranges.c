@@ -31,9 +31,11 @@ static int64_t path_below(struct nester *nester, int64_t parent, int64_t name,
         length--;
     }
 
-    int64_t path = gs_tuple_add(&nester->path_keys,
-                                (int64_t[]){ parent, name, place->process, place->domain });
+    int64_t key[] = { parent, name, place->process, place->domain };
+    int64_t path = gs_tuple_find_fixed(&nester->path_keys, key, GS_COUNT(key));
 
+    if (path < 0)
+        path = gs_tuple_add(&nester->path_keys, key);
     if ((size_t)path != nester->paths.count)
         return path;
 
@@ -61,7 +63,8 @@ static const struct gs_open_range *container(const gs_open_ranges *open, size_t 
 
 static bool count_up(struct gs_tuple_map *counts, int64_t owner, int64_t name, int64_t *number)
 {
-    int64_t *count = gs_tuple_map_at(counts, (int64_t[]){ owner, name }, 0);
+    int64_t key[] = { owner, name }, known = gs_tuple_find_fixed(&counts->keys, key, GS_COUNT(key));
+    int64_t *count = known < 0 ? gs_tuple_map_at(counts, key, 0) : &counts->values.items[known];
 
     if (count)
         *number = (*count)++;

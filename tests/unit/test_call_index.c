@@ -15,6 +15,7 @@ struct traffic {
     int64_t first_id, distinct_ids;
     size_t most_inner_calls; /* one after another, inside a call of the same id */
     bool ids_rise;
+    bool high_halves_vary;
 };
 
 struct calls {
@@ -27,10 +28,11 @@ struct calls {
 static int64_t draw_id(uint64_t *seed, const struct traffic *traffic, size_t number)
 {
     uint64_t step = traffic->ids_rise ? number / 2 : test_random(seed);
+    int64_t high_half = traffic->high_halves_vary ? test_random_between(seed, 0, 2) << 32 : 0;
 
     if (test_random(seed) % 20 == 0)
         return GS_NONE;
-    return traffic->first_id + (int64_t)(step % (uint64_t)traffic->distinct_ids);
+    return traffic->first_id + (int64_t)(step % (uint64_t)traffic->distinct_ids) + high_half;
 }
 
 static struct calls make_calls(uint64_t *seed, const struct traffic *traffic)
@@ -152,6 +154,17 @@ GS_TEST(of_nested_calls_the_outer_one_launches)
     check_traffic(7, (struct traffic){ .first_id = 1, .distinct_ids = 40, .most_inner_calls = 1 });
 }
 
+GS_TEST(the_outer_call_launches_past_several_inner_ones)
+{
+    check_traffic(8, (struct traffic){ .first_id = 1, .distinct_ids = 40, .most_inner_calls = 3 });
+}
+
+GS_TEST(ids_that_differ_only_in_their_high_half_stay_apart)
+{
+    check_traffic(9,
+                  (struct traffic){ .first_id = 0, .distinct_ids = 40, .high_halves_vary = true });
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -159,6 +172,8 @@ int main(void)
         cmocka_unit_test(ids_may_pass_32_bits_or_be_negative),
         cmocka_unit_test(a_reused_id_leads_to_the_last_call_begun_but_zero_leads_nowhere),
         cmocka_unit_test(of_nested_calls_the_outer_one_launches),
+        cmocka_unit_test(the_outer_call_launches_past_several_inner_ones),
+        cmocka_unit_test(ids_that_differ_only_in_their_high_half_stay_apart),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

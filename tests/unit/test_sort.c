@@ -171,7 +171,7 @@ GS_TEST(reals_keep_their_order_as_integers)
 GS_TEST(a_text_ranks_after_all_that_are_less)
 {
     static const char *const words[] = { NULL, "", "a", "ab", "b", "B", "z", "\xC3\xA9" };
-    const char *texts[60];
+    const char *texts[60] = { 0 };
     uint64_t seed = 3;
 
     for (size_t count = 0; count <= GS_COUNT(texts); count++) {

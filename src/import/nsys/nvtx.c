@@ -61,17 +61,23 @@ static void read_texts(struct nsys_worker *worker)
     struct nsys_reader *reader = worker->reader;
     int64_t *name = worker->spare[0], *flags = worker->spare[1], *sequence = worker->spare[2];
     int64_t *operator_id = worker->spare[3], *detail = worker->spare[4], *ends = worker->spare[5];
+    int64_t type = GS_NONE;
 
     for (size_t i = 0; i < worker->rows.count; i++) {
         struct gs_slice text =
             worker->texts[i].data ? worker->texts[i] : nsys_text(reader, worker->label_ids[1][i]);
         struct gs_range_text parts =
             gs_split_range_text(text.data ? text : gs_slice_of("<unnamed nvtx range>"));
-        int64_t type = gs_tuple_map_get(&reader->range_types, &worker->label_ids[0][i]);
+
+        if (i == 0 || worker->label_ids[0][i] != worker->label_ids[0][i - 1])
+            type = gs_tuple_map_get(&reader->range_types, &worker->label_ids[0][i]);
+
         bool is_instant = type == GS_NONE ? worker->ends[i] == GS_NONE : type >= NSYS_MARK;
 
         name[i] = gs_memo_string(&worker->strings, reader->builder, parts.name);
-        detail[i] = gs_memo_string(&worker->strings, reader->builder, parts.detail);
+        detail[i] = parts.detail.data
+                        ? gs_memo_string(&worker->strings, reader->builder, parts.detail)
+                        : GS_NONE;
         sequence[i] = parts.sequence;
         operator_id[i] = parts.operator_id;
         flags[i] = is_instant               ? GS_LABEL_MARK
