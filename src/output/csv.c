@@ -170,12 +170,30 @@ static void write_text_cell(struct gs_sink *out, struct gs_slice text)
         gs_sink_char(out, '"');
 }
 
+/* Its scale is unknown, so a number keeps every digit. */
+static void write_variant_cell(struct gs_sink *out, const struct gs_field *variant,
+                               const void *holder)
+{
+    struct gs_field field = gs_variant_field(variant, holder);
+
+    if (gs_field_is_missing(&field, holder))
+        return;
+    if (gs_type_is_text(field.type))
+        write_text_cell(out, gs_slice_of(*(const char *const *)gs_field_value(&field, holder)));
+    else
+        gs_json_put_field(&(struct gs_json_writer){ out }, &field, holder);
+}
+
 static void write_cell(struct csv *csv, const struct gs_column *column, const void *item)
 {
     const void *holder = gs_column_holder(column, item);
 
     if (!holder)
         return;
+    if (column->field->type == GS_VARIANT) {
+        write_variant_cell(&csv->out, column->field, holder);
+        return;
+    }
     if (is_number(column->field->type)) {
         add_value(&csv->out, column->field, holder);
         return;
@@ -221,7 +239,7 @@ static void write_rows(struct csv *csv, const struct gs_shape *shape, const stru
     size_t count = columns.leaves.count;
 
     for (size_t i = 0; i < count; i++) {
-        gs_sink_text(&csv->out, columns.leaves.items[i].path);
+        write_text_cell(&csv->out, gs_slice_of(columns.leaves.items[i].path));
         gs_sink_char(&csv->out, i + 1 < count ? ',' : '\n');
     }
     while (gs_walk_next(&walk)) {

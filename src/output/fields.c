@@ -18,6 +18,15 @@ struct gs_field gs_member_field(const struct gs_member *member)
     return (struct gs_field){ .name = member->name, .offset = offset, .type = member->type };
 }
 
+struct gs_field gs_variant_field(const struct gs_field *field, const void *item)
+{
+    struct gs_field present = gs_member_field(gs_field_value(field, item));
+
+    present.name = field->name;
+    present.offset += field->offset;
+    return present;
+}
+
 const struct gs_field *gs_find_rows(const struct gs_shape *shape, const void *data,
                                     const struct gs_list **rows)
 {

@@ -35,6 +35,8 @@ static inline const void *gs_field_value(const struct gs_field *field, const voi
 const void *gs_field_struct(const struct gs_field *field, const void *item);
 /* A field that reads the member's value from the member itself. */
 struct gs_field gs_member_field(const struct gs_member *member);
+/* A field that reads the present value of a GS_VARIANT from the same item. */
+struct gs_field gs_variant_field(const struct gs_field *field, const void *item);
 /* The field `rows` of `data` and its list; NULL if the shape has none. */
 const struct gs_field *gs_find_rows(const struct gs_shape *shape, const void *data,
                                     const struct gs_list **rows);

@@ -104,9 +104,13 @@ void gs_json_put_key(struct gs_json_writer *json, const char *name)
     end_key(json);
 }
 
-/* A field's name is a C identifier, so it needs no escapes. */
+/* Other than a variant's, a field's name is a C identifier, so it needs no escapes. */
 static void put_field_name(struct gs_json_writer *json, const struct gs_field *field)
 {
+    if (field->type == GS_VARIANT) {
+        gs_json_put_key(json, field->name);
+        return;
+    }
     begin_value(json);
     gs_sink_char(json->sink, '"');
     gs_sink_text(json->sink, field->name);
@@ -193,6 +197,13 @@ static void put_scalars(struct gs_json_writer *json, enum gs_type type, const st
 
 void gs_json_put_field(struct gs_json_writer *json, const struct gs_field *field, const void *item)
 {
+    struct gs_field present;
+
+    if (field->type == GS_VARIANT) {
+        present = gs_variant_field(field, item);
+        field = &present;
+    }
+
     const void *value = gs_field_value(field, item);
 
     if (gs_type_is_integer(field->type))

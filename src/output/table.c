@@ -14,6 +14,7 @@ enum {
 struct column {
     const struct gs_column *source;
     const char *heading;
+    enum gs_type type; /* for a variant, a text's if it ever holds one */
     size_t full_width; /* of the heading and every value; 0 while no item has one */
     size_t limit;      /* what values are shortened to */
     size_t width;
@@ -35,14 +36,15 @@ struct table {
 
 static bool is_symbol(const struct column *column)
 {
-    return column->source->field->type == GS_SYMBOL;
+    return column->type == GS_SYMBOL;
 }
 
 static bool is_number(const struct column *column)
 {
-    enum gs_type type = column->source->field->type;
+    enum gs_type type = column->type;
 
-    return gs_type_is_integer(type) || gs_type_is_real(type) || type == GS_OBJECTS;
+    return gs_type_is_integer(type) || gs_type_is_real(type) || type == GS_OBJECTS ||
+           type == GS_VARIANT;
 }
 
 static bool is_shown(const struct column *column)
@@ -61,7 +63,7 @@ static void add_columns(struct table *table, const struct gs_columns *fields,
 {
     for (size_t i = 0; i < fields->leaves.count; i++) {
         const struct gs_column *leaf = &fields->leaves.items[i];
-        struct column column = { leaf, leaf->path };
+        struct column column = { leaf, leaf->path, leaf->field->type };
 
         if (wanted.path && strcmp(leaf->path, wanted.path) == 0)
             column.heading = wanted.heading ? wanted.heading : leaf->path;
@@ -83,6 +85,8 @@ static void weigh_value(struct column *column, const void *holder)
     if (!column->full_width && field->type == GS_INTEGER)
         column->first_value = value;
     column->is_telling |= value != column->first_value;
+    if (column->type == GS_VARIANT && gs_type_is_text(gs_variant_field(field, holder).type))
+        column->type = gs_variant_field(field, holder).type;
 }
 
 static void measure_values(struct table *table)

@@ -99,12 +99,34 @@ static void add_texts(struct gs_sink *sink, const struct gs_list *list)
     }
 }
 
+/* Its unit is unknown, so a real keeps its whole part and at least six digits. */
+static struct gs_slice variant_in_words(struct gs_page *page, const struct gs_field *variant,
+                                        const void *holder)
+{
+    struct gs_field field = gs_variant_field(variant, holder);
+
+    if (gs_field_is_missing(&field, holder))
+        return gs_slice_of("-");
+    if (!gs_type_is_real(field.type))
+        return gs_value_in_words(page, &field, holder);
+
+    double value = *(const double *)gs_field_value(&field, holder);
+    char text[32];
+
+    snprintf(text, sizeof(text), fabs(value) >= 1e4 && fabs(value) < 1e19 ? "%.1f" : "%.6g", value);
+    page->value.size = 0;
+    gs_sink_text(&page->value, text);
+    return gs_sink_content(&page->value);
+}
+
 struct gs_slice gs_value_in_words(struct gs_page *page, const struct gs_field *field,
                                   const void *holder)
 {
     const void *value = gs_field_value(field, holder);
     const struct gs_list *list = value;
 
+    if (field->type == GS_VARIANT)
+        return variant_in_words(page, field, holder);
     if (gs_type_is_text(field->type))
         return gs_slice_of(*(const char *const *)value);
     if (field->type == GS_BOOLEAN)

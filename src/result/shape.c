@@ -16,6 +16,8 @@ void gs_shape_blank(const struct gs_shape *shape, void *item)
             *(double *)value = NAN;
         else if (field->type == GS_INLINE)
             gs_shape_blank(field->shape, value);
+        else if (field->type == GS_VARIANT)
+            ((struct gs_member *)value)->integer = GS_NONE;
     }
 }
 
@@ -38,7 +40,7 @@ bool gs_field_is_missing(const struct gs_field *field, const void *item)
         return !isfinite(*(const double *)value);
     if (field->type <= GS_OBJECT)
         return *(const void *const *)value == NULL;
-    if (field->type == GS_INLINE)
+    if (field->type == GS_INLINE || field->type == GS_VARIANT)
         return false;
 
     const struct gs_list *list = value;

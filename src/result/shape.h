@@ -31,6 +31,9 @@ enum gs_type {
     GS_INTEGERS, /* of int64_t */
     GS_TEXTS,    /* of const char * */
     GS_MEMBERS,  /* of struct gs_member: an object whose names are known only at run time */
+    /* A struct gs_member in place, whose type varies by item. It is never missing, though it may
+     * be null, and its field's name may be any text. */
+    GS_VARIANT,
 };
 
 enum gs_presence {
@@ -77,7 +80,7 @@ struct gs_list {
 
 struct gs_member {
     const char *name;
-    enum gs_type type; /* GS_INTEGER, GS_REAL, GS_BOOLEAN or GS_TEXT */
+    enum gs_type type; /* GS_INTEGER, GS_REAL, GS_BOOLEAN, GS_TEXT or GS_SYMBOL */
     int64_t integer;
     double real;
     const char *text;
