@@ -368,12 +368,13 @@ void gs_relation_read_texts(const struct gs_relation_rows *rows,
                             const struct gs_relation_column *column, struct gs_slice *out,
                             struct gs_arena *arena)
 {
+    size_t count = rows->count;
     int64_t sources[GS_BLOCK_ROWS];
     /* Labels and paths repeat, so each is spelt once: the row that last had a source, plus one. */
     uint16_t seen[256] = { 0 };
 
     read_sources(rows, column, sources);
-    for (size_t i = 0; i < rows->count; i++) {
+    for (size_t i = 0; i < count; i++) {
         uint16_t *last = &seen[(uint64_t)sources[i] % GS_COUNT(seen)];
 
         if (sources[i] == GS_NONE)
