@@ -1,5 +1,6 @@
 #include "cli/arguments.h"
 
+#include <ctype.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -13,7 +14,7 @@ static const struct gs_flag format_flag = {
 static const struct gs_flag threads_flag = {
     "threads", "N", "Threads to use (default: one for each core, up to 16)"
 };
-static const struct gs_flag help_flag = { "help", NULL, "Show help; also -h" };
+static const struct gs_flag help_flag = { "help", NULL, "Show help", .letter = 'h' };
 static const struct gs_flag version_flag = { "version", NULL, "Show the version" };
 
 const struct gs_flag *const gs_global_flags[] = { &format_flag, &threads_flag, &help_flag,
@@ -39,10 +40,13 @@ static struct gs_slice flag_name(const char *word)
     return (struct gs_slice){ word, strcspn(word, "=") };
 }
 
-static const struct gs_flag *find_in(const struct gs_flag *const *flags, struct gs_slice name)
+static const struct gs_flag *find_in(const struct gs_flag *const *flags, const char *word)
 {
+    struct gs_slice name = flag_name(word);
+
     for (; flags && *flags; flags++) {
-        if (gs_slice_is(name, (*flags)->name))
+        if (word[1] == '-' ? gs_slice_is(name, (*flags)->name)
+                           : name.size == 1 && name.data[0] == (*flags)->letter)
             return *flags;
     }
     return NULL;
@@ -50,19 +54,24 @@ static const struct gs_flag *find_in(const struct gs_flag *const *flags, struct 
 
 static const struct gs_flag *find_flag(const struct gs_verb *verb, const char *word)
 {
-    if (strcmp(word, "-h") == 0)
-        return &help_flag;
-    if (!gs_starts_with(word, "--"))
-        return NULL;
-
-    struct gs_slice name = flag_name(word);
-    const struct gs_flag *flag = find_in(gs_global_flags, name);
+    const struct gs_flag *flag = find_in(gs_global_flags, word);
 
     if (!flag && verb)
-        return find_in(verb->flags, name);
+        return find_in(verb->flags, word);
     for (size_t i = 0; !flag && gs_verbs[i]; i++)
-        flag = find_in(gs_verbs[i]->flags, name);
+        flag = find_in(gs_verbs[i]->flags, word);
     return flag;
+}
+
+/* --to ends a window. Before a word, which no time is, it stands for a verb's --to-format. */
+static const struct gs_flag *meant_flag(const struct gs_verb *verb, const struct gs_flag *flag,
+                                        const char *value)
+{
+    const struct gs_flag *format = verb ? gs_verb_flag(verb, "to-format") : NULL;
+
+    return format && value && strcmp(flag->name, "to") == 0 && isalpha((unsigned char)*value)
+               ? format
+               : flag;
 }
 
 static void keep_flag(struct scan *scan, const struct gs_flag *flag, const char *value)
@@ -91,7 +100,7 @@ static size_t scan_flag(struct scan *scan, const char *word, const char *next)
     if (takes_next)
         value = next;
     if (flag && !flag->value == !value)
-        keep_flag(scan, flag, value);
+        keep_flag(scan, meant_flag(scan->verb, flag, value), value);
     else if (!scan->bad_flag)
         scan->bad_flag = word;
     return takes_next;

@@ -55,6 +55,8 @@ static void write_flags(struct help *help, const char *heading, const struct gs_
         const struct gs_flag *flag = *flags;
 
         gs_buffer_clear(&help->term);
+        if (flag->letter)
+            gs_buffer_printf(&help->term, "-%c, ", flag->letter);
         gs_buffer_printf(&help->term, "--%s", flag->name);
         if (flag->value)
             gs_buffer_printf(&help->term, " %s", flag->value);
@@ -94,7 +96,9 @@ static void write_usage(struct help *help, const struct gs_verb *verb)
     if (verb->operand)
         gs_buffer_printf(line, " %s...", verb->operand);
     for (const struct gs_flag *const *flag = verb->flags; flag && *flag; flag++) {
-        if ((*flag)->required)
+        if ((*flag)->required && (*flag)->letter)
+            gs_buffer_printf(line, " -%c %s", (*flag)->letter, (*flag)->value);
+        else if ((*flag)->required)
             gs_buffer_printf(line, " --%s %s", (*flag)->name, (*flag)->value);
     }
     gs_buffer_add_text(line, " [flags]\n");

@@ -13,6 +13,7 @@ struct gs_flag {
     const char *excludes; /* a flag that cannot be given with it, or NULL */
     bool required;
     bool integer; /* the value must be a whole number */
+    char letter;  /* its short name, as in -o; 0 if it has none */
 };
 
 struct gs_example {

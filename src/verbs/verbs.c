@@ -5,9 +5,10 @@
 #include "query/timeline_verbs.h"
 
 const struct gs_verb *const gs_verbs[] = {
-    &gs_verb_overview,  &gs_verb_summary,  &gs_verb_stats,  &gs_verb_search, &gs_verb_inspect,
-    &gs_verb_correlate, &gs_verb_timeline, &gs_verb_slices, &gs_verb_gaps,   &gs_verb_concurrency,
-    &gs_verb_sql,       &gs_verb_info,     &gs_verb_prep,   &gs_verb_clean,  NULL,
+    &gs_verb_overview, &gs_verb_summary,     &gs_verb_stats,    &gs_verb_search,
+    &gs_verb_inspect,  &gs_verb_correlate,   &gs_verb_timeline, &gs_verb_slices,
+    &gs_verb_gaps,     &gs_verb_concurrency, &gs_verb_sql,      &gs_verb_export,
+    &gs_verb_info,     &gs_verb_prep,        &gs_verb_clean,    NULL,
 };
 
 const struct gs_verb *gs_verb_find(const char *name)

@@ -1,0 +1,138 @@
+#include "export/tracks.h"
+
+#include <inttypes.h>
+
+#include "export/export.h"
+
+enum {
+    DEEPEST_STACK = 250, /* some viewers keep a depth in a byte */
+    LAYERS_TRIED = 32, /* of the first ones, then of the rest in turn; it bounds an event's cost */
+};
+
+static enum gs_track_role role_of(enum gs_kind kind)
+{
+    if (GS_KIND(kind) & GS_WORK_KINDS)
+        return GS_TRACK_WORK;
+    return GS_KIND(kind) & GS_DEVICE_KINDS ? GS_TRACK_WAITS : GS_TRACK_THREAD;
+}
+
+static bool has_room(struct gs_track *track, struct gs_span span)
+{
+    size_t *depth = &track->open_ends.count;
+
+    while (*depth && track->open_ends.items[*depth - 1] <= span.start)
+        --*depth;
+    return !*depth || (track->role != GS_TRACK_WORK && *depth < DEEPEST_STACK &&
+                       span.end <= track->open_ends.items[*depth - 1]);
+}
+
+static struct gs_track *find_room(struct gs_track_family *family, struct gs_span span)
+{
+    size_t first = gs_min_size(family->layers.count, LAYERS_TRIED);
+    size_t rest = family->layers.count - first;
+
+    for (size_t i = 0; i < first + gs_min_size(rest, LAYERS_TRIED); i++) {
+        size_t layer = i < first || !rest ? i : first + family->hand++ % rest;
+
+        if (has_room(&family->layers.items[layer], span))
+            return &family->layers.items[layer];
+    }
+    return NULL;
+}
+
+const struct gs_track *gs_tracks_place(struct gs_tracks *tracks, enum gs_kind kind,
+                                       const struct gs_lane *lane, struct gs_span span)
+{
+    enum gs_track_role role = role_of(kind);
+    bool on_host = role == GS_TRACK_THREAD;
+    int64_t key[GS_TRACK_KEY_WIDTH] = { role, lane->place.process, on_host ? 0 : lane->place.device,
+                                        on_host ? lane->place.thread : lane->place.stream };
+    int64_t index = gs_tuple_add(&tracks->keys, key);
+
+    if (index < 0 || !gs_vector_extend(&tracks->families, (size_t)index + 1))
+        return NULL;
+
+    struct gs_track_family *family = &tracks->families.items[index];
+    struct gs_track *track = find_room(family, span);
+
+    if (!track) {
+        struct gs_track fresh = { tracks->count++, role, lane, family->layers.count };
+
+        if (!gs_vector_push(&family->layers, fresh))
+            return NULL;
+        track = &family->layers.items[fresh.layer];
+    }
+    return gs_vector_push(&track->open_ends, span.end) ? track : NULL;
+}
+
+void gs_tracks_free(struct gs_tracks *tracks)
+{
+    for (size_t i = 0; i < tracks->families.count; i++) {
+        struct gs_track_family *family = &tracks->families.items[i];
+
+        for (size_t layer = 0; layer < family->layers.count; layer++)
+            gs_vector_free(&family->layers.items[layer].open_ends);
+        gs_vector_free(&family->layers);
+    }
+    gs_vector_free(&tracks->families);
+    gs_tuple_set_free(&tracks->keys);
+}
+
+/* Viewers take 0 for the kernel's idle task. */
+static bool is_usable(int64_t id)
+{
+    return id > 0 && id < GS_MADE_UP_ID;
+}
+
+int64_t gs_shown_pid(const struct gs_trace *trace, int64_t process)
+{
+    const struct gs_process *facts = &trace->processes.items[process];
+
+    return is_usable(facts->pid) && facts->pid_is_shared != 1 ? facts->pid
+                                                              : GS_MADE_UP_ID + process;
+}
+
+int64_t gs_shown_tid(const struct gs_track *track)
+{
+    const struct gs_place *place = &track->lane->place;
+    int64_t id = track->role == GS_TRACK_THREAD ? place->thread : place->stream;
+
+    return is_usable(id) && !track->layer && track->role != GS_TRACK_WAITS
+               ? id
+               : GS_MADE_UP_ID + track->number;
+}
+
+void gs_name_process(const struct gs_trace *trace, int64_t process, struct gs_buffer *out)
+{
+    const struct gs_process *facts = &trace->processes.items[process];
+    const char *name = gs_without_folder(gs_trace_string(trace, facts->name));
+
+    gs_buffer_add_text(out, name && *name ? name : "process");
+    if (facts->rank != GS_NONE)
+        gs_buffer_printf(out, " (rank %" PRId64 ")", facts->rank);
+}
+
+static void add_numbered(struct gs_buffer *out, const char *what, int64_t number)
+{
+    if (number == GS_NONE)
+        gs_buffer_printf(out, "no %s", what);
+    else
+        gs_buffer_printf(out, "%s %" PRId64, what, number);
+}
+
+void gs_name_device(const struct gs_lane *lane, struct gs_buffer *out)
+{
+    add_numbered(out, "GPU", lane->place.device);
+}
+
+void gs_name_track(const struct gs_track *track, struct gs_buffer *out)
+{
+    if (track->role == GS_TRACK_THREAD)
+        add_numbered(out, "thread", track->lane->place.thread);
+    else
+        add_numbered(out, "stream", track->lane->place.stream);
+    if (track->role == GS_TRACK_WAITS)
+        gs_buffer_add_text(out, " syncs");
+    if (track->layer)
+        gs_buffer_printf(out, " (%zu)", track->layer + 1);
+}
