@@ -71,7 +71,9 @@ static void offer_columns(struct listing *listing, struct gs_event_reader *reade
 {
     for (size_t i = 0; i < GS_COUNT(plain_columns); i++) {
         struct gs_argument argument = { plain_columns[i].name, .type = plain_columns[i].type };
-        bool is_present = true;
+        /* Old exports give calls to the C library a correlation id of 0, which ties to nothing. */
+        bool is_present =
+            reader->kind != GS_OS_CALL || plain_columns[i].column != GS_COL_CORRELATION;
 
         for (unsigned axis = 0; axis < (argument.type == GS_ARGUMENT_TRIPLE ? 3 : 1); axis++) {
             argument.values[axis] = gs_reader_get(reader, plain_columns[i].column + axis);

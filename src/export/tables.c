@@ -10,37 +10,15 @@ struct writing {
     struct gs_arena texts;
 };
 
-/* A source may list every process of its machine, which is nobody else's business. */
-static bool was_traced(const struct gs_export_job *job, int64_t process)
-{
-    const struct gs_trace *trace = job->trace;
-    const struct gs_process *facts = &trace->processes.items[process];
-
-    if (facts->order != GS_NONE)
-        return true;
-    for (size_t i = 0; job->samples && i < job->samples->lanes.count; i++) {
-        const struct gs_process *sampled =
-            gs_lane_process(job->samples, &job->samples->lanes.items[i]);
-
-        if (sampled->pid == facts->pid && sampled->host == facts->host)
-            return true;
-    }
-    return false;
-}
-
 static size_t choose_rows(const struct gs_export_job *job, const struct gs_relation_rows *rows,
                           uint16_t *indexes)
 {
     size_t count = 0, all = gs_relation_block_rows(rows->trace, rows->relation, rows->block);
 
     for (size_t i = 0; i < all; i++) {
-        int64_t position = gs_position(rows->block, i);
-
         indexes[count] = (uint16_t)i;
-        if (rows->relation < GS_KIND_COUNT)
-            count += gs_export_has(job, (enum gs_kind)rows->relation, position);
-        else
-            count += rows->relation != GS_RELATION_PROCESSES || was_traced(job, position);
+        count += rows->relation >= GS_KIND_COUNT ||
+                 gs_export_has(job, (enum gs_kind)rows->relation, gs_position(rows->block, i));
     }
     return count;
 }

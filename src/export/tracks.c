@@ -26,7 +26,8 @@ static bool has_room(struct gs_track *track, struct gs_span span)
                        span.end <= track->open_ends.items[*depth - 1]);
 }
 
-static struct gs_track *find_room(struct gs_track_family *family, struct gs_span span)
+/* The layer, or the number of layers if a new one is needed. */
+static size_t find_room(struct gs_track_family *family, struct gs_span span)
 {
     size_t first = gs_min_size(family->layers.count, LAYERS_TRIED);
     size_t rest = family->layers.count - first;
@@ -35,9 +36,9 @@ static struct gs_track *find_room(struct gs_track_family *family, struct gs_span
         size_t layer = i < first || !rest ? i : first + family->hand++ % rest;
 
         if (has_room(&family->layers.items[layer], span))
-            return &family->layers.items[layer];
+            return layer;
     }
-    return NULL;
+    return family->layers.count;
 }
 
 const struct gs_track *gs_tracks_place(struct gs_tracks *tracks, enum gs_kind kind,
@@ -53,15 +54,14 @@ const struct gs_track *gs_tracks_place(struct gs_tracks *tracks, enum gs_kind ki
         return NULL;
 
     struct gs_track_family *family = &tracks->families.items[index];
-    struct gs_track *track = find_room(family, span);
+    size_t layer = find_room(family, span);
 
-    if (!track) {
-        struct gs_track fresh = { tracks->count++, role, lane, family->layers.count };
+    if (layer == family->layers.count &&
+        !gs_vector_push(&family->layers, (struct gs_track){ tracks->count++, role, lane, layer }))
+        return NULL;
 
-        if (!gs_vector_push(&family->layers, fresh))
-            return NULL;
-        track = &family->layers.items[fresh.layer];
-    }
+    struct gs_track *track = &family->layers.items[layer];
+
     return gs_vector_push(&track->open_ends, span.end) ? track : NULL;
 }
 

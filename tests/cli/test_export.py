@@ -211,7 +211,8 @@ def expected(event):
     grid, block = (event.fields.get(shape, (None, None)) for shape in ("grid", "block"))
     tid = None if event.thread is None else event.thread & 0xFFFFFF
     place = event.pid, tid, event.device, event.stream
-    more = event.correlation, event.fields.get("bytes"), event.fields.get("mangled_name")
+    correlation = None if event.kind == "osrt" else event.correlation
+    more = correlation, event.fields.get("bytes"), event.fields.get("mangled_name")
     return event.row_id, *place, *more, event.name, event.start, event.end, *grid[:2], block[0]
 
 
