@@ -13,7 +13,7 @@ from support.nsys_samples import MS, training_run
 from support.queries import ONE_OF_EACH, VERBS
 from support.runner import error_text
 
-ALL_VERBS = (*VERBS, "overview", "sql", "info", "prep", "clean")
+ALL_VERBS = (*VERBS, "overview", "sql", "export", "info", "prep", "clean")
 MEMBERS = ["schema", "source", "command", "trace", "trace_span", "meta", "data"]
 ERRORS = {
     "stats --from 1ms": "command.missing-time-bound",
