@@ -74,6 +74,32 @@ def test_rows_that_name_no_process_add_no_device(gpuscope, write):
     assert_has(scopes, [{"process_id": nsys.PID, "device_id": 0}])
 
 
+def test_no_process_is_guessed_where_two_are_possible(gpuscope, write):
+    export = Export()
+    for pid in (7, 7, 8):
+        export.kernel("k", 10, 20, pid=pid)
+    path = write(export)
+    alter(path, f"UPDATE {nsys.KERNEL} SET globalPid = NULL WHERE rowid = 2")
+    envelope = gpuscope.envelope("inspect", path, "kernel:2")
+    assert "process_id" not in envelope["data"]["rows"][0]
+    assert noted(envelope["quality"], "process-unknown") == 1
+
+
+def test_damage_among_scheduling_events_is_reported(gpuscope, write):
+    export = Export()
+    export.kernel("k", 10, 20)
+    path = write(export)
+    rows = "WITH n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 9000) SELECT i FROM n"
+    alter(
+        path,
+        "DROP TABLE IF EXISTS SCHED_EVENTS; VACUUM; CREATE TABLE SCHED_EVENTS (start INTEGER);"
+        f"INSERT INTO SCHED_EVENTS {rows}",
+    )
+    path.write_bytes(path.read_bytes()[:-4096] + bytes(4096))
+    assert noted(gpuscope.quality("summary", path), "damaged-source") == 1
+    assert gpuscope.error("summary", path, "--strict")["code"] == "input.damaged"
+
+
 def test_time_outside_the_trace_is_not_idle(gpuscope, write):
     export = Export()
     export.kernel("a", 100, 200)

@@ -114,6 +114,12 @@ def test_without_nsys_a_sibling_export_is_used(gpuscope, nsys, report):
     assert kernel_count(gpuscope, report) == 6
 
 
+def test_when_nsys_fails_a_sibling_export_is_used(gpuscope, nsys, report):
+    nsys.install("exit 1")
+    shutil.copy(nsys.export, report.with_suffix(".sqlite"))
+    assert kernel_count(gpuscope, report) == 6
+
+
 def test_without_nsys_a_sibling_parquet_directory_is_used(gpuscope, nsys, report):
     sibling = report.with_name(f"{report.stem}_pqtdir")
     sibling.mkdir()
