@@ -155,6 +155,15 @@ bool gs_glob_matches(const char *pattern, const char *text)
     return pattern[strspn(pattern, "*")] == '\0';
 }
 
+bool gs_starts_formula(struct gs_slice text)
+{
+    size_t at = 0;
+
+    while (at < text.size && text.data[at] && strchr(" \t\r\n", text.data[at]))
+        at++;
+    return at < text.size && text.data[at] && strchr("=+-@", text.data[at]);
+}
+
 void gs_shell_quote(struct gs_buffer *out, const char *word)
 {
     static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"

@@ -39,6 +39,9 @@ void gs_utf8_repair(struct gs_buffer *out, struct gs_slice text);
 /* Matches the whole text; only `*` and `?` are special. */
 bool gs_glob_matches(const char *pattern, const char *text);
 
+/* Spreadsheets evaluate a cell that starts so, but not after an apostrophe. */
+bool gs_starts_formula(struct gs_slice text);
+
 /* Adds the word so that a POSIX shell reads it back unchanged. */
 void gs_shell_quote(struct gs_buffer *out, const char *word);
 char *gs_shell_quoted(struct gs_arena *arena, const char *word);

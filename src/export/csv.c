@@ -1,5 +1,6 @@
 /* A file for each relation, as RFC 4180 has it. Null is an empty field, and empty text is "". */
 #include "base/staging.h"
+#include "base/text.h"
 #include "export/tables.h"
 
 struct csv {
@@ -8,13 +9,6 @@ struct csv {
     const char *file;
 };
 
-/* Spreadsheets evaluate a cell that starts so, but not after an apostrophe. */
-static bool starts_formula(const char *text)
-{
-    text += strspn(text, " \t\r\n");
-    return *text && strchr("=+-@", *text);
-}
-
 static void put_text(struct csv *csv, struct gs_slice text)
 {
     /* Some spreadsheets split at semicolons or tabs. */
@@ -22,7 +16,7 @@ static void put_text(struct csv *csv, struct gs_slice text)
 
     if (is_quoted)
         gs_sink_char(&csv->out, '"');
-    if (starts_formula(text.data)) {
+    if (gs_starts_formula(text)) {
         gs_sink_char(&csv->out, '\'');
         csv->job->guarded_texts++;
     }

@@ -6,9 +6,7 @@
 #define POSITION GS_COLUMN_COUNT
 
 #define HOST_KINDS (GS_ALL_KINDS & ~GS_DEVICE_KINDS)
-#define NAMED_KINDS (GS_ALL_KINDS & ~GS_KIND(GS_CPU_SAMPLE))
 #define CORRELATED_KINDS (GS_DEVICE_KINDS | GS_KIND(GS_CALL) | GS_KIND(GS_OVERHEAD))
-#define ENCLOSED_KINDS (GS_LAUNCHED_KINDS | GS_KIND(GS_CALL))
 
 static const char *const kind_help[GS_KIND_COUNT] = {
     [GS_KERNEL] = "Kernels that ran on a GPU",
@@ -58,7 +56,7 @@ DERIVE(process_rank, ITEM(processes, value).rank)
 DERIVE(device_pid, ITEM(processes, DEVICE.process).pid)
 DERIVE(device_host, ITEM(processes, DEVICE.process).host)
 DERIVE(device_ordinal, DEVICE.ordinal)
-DERIVE(device_gpu, DEVICE.gpu == GS_NONE ? GS_NONE : ITEM(gpus, DEVICE.gpu).id)
+DERIVE(device_gpu, gs_device_gpu_id(rows->trace, &DEVICE))
 DERIVE(lane_host, ITEM(processes, PLACE.process).host)
 SPELL(label_name, LABEL->name)
 SPELL(label_short_name, gs_or(LABEL->short_name, LABEL->name))
@@ -139,11 +137,7 @@ static struct gs_slice domain_name(const struct gs_relation_rows *rows, int64_t 
                                    struct gs_arena *arena)
 {
     (void)arena;
-    for (size_t i = 0; i < rows->trace->domains.count; i++) {
-        if (ITEM(domains, i).process == PLACE.process && ITEM(domains, i).id == PLACE.domain)
-            return gs_slice_of(gs_trace_string(rows->trace, ITEM(domains, i).name));
-    }
-    return (struct gs_slice){ 0 };
+    return gs_slice_of(gs_domain_name(rows->trace, PLACE.process, PLACE.domain));
 }
 
 #define INTEGER GS_RELATION_INTEGER
@@ -161,11 +155,11 @@ static const struct gs_relation_column kind_column = {
 
 static const struct gs_relation_column event_columns[] = {
     { "row_id", TEXT, "KIND:N, as inspect takes it", 0, GS_COL_ROW, .spell = own_row_id },
-    { "name", TEXT, "Demangled for a kernel; for a range, without what varies by call", NAMED_KINDS,
-      GS_COL_LABEL, .spell = label_name },
+    { "name", TEXT, "Demangled for a kernel; for a range, without what varies by call",
+      GS_NAMED_KINDS, GS_COL_LABEL, .spell = label_name },
     STORED("start_ns", START, "Start, on the trace's clock"),
-    { "end_ns", INTEGER, "Start plus duration", NAMED_KINDS, POSITION, .derive = event_end },
-    { "duration_ns", INTEGER, "Length; 0 for an instant", NAMED_KINDS, GS_COL_DURATION },
+    { "end_ns", INTEGER, "Start plus duration", GS_NAMED_KINDS, POSITION, .derive = event_end },
+    { "duration_ns", INTEGER, "Length; 0 for an instant", GS_NAMED_KINDS, GS_COL_DURATION },
     { "process_id", INTEGER, "Process", 0, GS_COL_LANE, .derive = lane_pid },
     { "host_id", INTEGER, "Machine that the process ran on", 0, GS_COL_LANE, .derive = lane_host },
     { "device_id", INTEGER, "Device ordinal within the process", GS_DEVICE_KINDS, GS_COL_LANE,
@@ -215,8 +209,8 @@ static const struct gs_relation_column event_columns[] = {
     { "launch_row_id", TEXT, "The call that launched it", GS_LAUNCHED_KINDS, GS_COL_CALL, true,
       .spell = call_row_id },
     { "range_row_id", TEXT, "The innermost range around the call, on the call's thread",
-      ENCLOSED_KINDS, GS_COL_RANGE, true, .spell = range_row_id },
-    { "range_path", TEXT, "The path of that range", ENCLOSED_KINDS, GS_COL_PATH, true,
+      GS_PRIMARY_KINDS, GS_COL_RANGE, true, .spell = range_row_id },
+    { "range_path", TEXT, "The path of that range", GS_PRIMARY_KINDS, GS_COL_PATH, true,
       .spell = path_text },
 };
 

@@ -9,6 +9,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "open/identity.h"
+#include "result/verb.h"
 
 const char *const gs_part_names[GS_PART_COUNT] = { "events", "links", "launches", "samples" };
 
@@ -308,8 +309,8 @@ int gs_input_check(struct gs_input *input, struct gs_error *err)
                 unlink(path);
         }
     }
-    gs_error_set(err, 0, GS_ERROR_CACHE_DAMAGED,
-                 "the cache of %s was damaged, and has been removed", input->path);
+    gs_error_set(err, 0, GS_ERROR_TRY_AGAIN, "the cache of %s was damaged, and has been removed",
+                 input->path);
     return gs_hint(err, "Discard any output of this run, and run the command again.");
 }
 

@@ -12,9 +12,6 @@ enum {
     GS_STORE_VERSION = 1
 };
 
-/* The code of gs_input_check's error. */
-#define GS_ERROR_CACHE_DAMAGED "cache.damaged"
-
 enum gs_part_id {
     GS_PART_EVENTS,
     GS_PART_LINKS,
@@ -60,7 +57,7 @@ int gs_input_need(struct gs_input *input, enum gs_part_id part, struct gs_error 
 bool gs_input_find(struct gs_input *input, enum gs_part_id part);
 const char *gs_input_part_path(const char *folder, enum gs_part_id part, struct gs_arena *arena);
 
-/* Fails if damage was met while reading a part, which it removes from the cache. */
+/* Fails with GS_ERROR_TRY_AGAIN if damage was met while reading a part, and empties the cache. */
 int gs_input_check(struct gs_input *input, struct gs_error *err);
 
 /* Every field of an event's record, read again from the source. None if the format has no way. */

@@ -1,6 +1,7 @@
 /* Comment lines, a header and the rows, quoted as in RFC 4180. */
 #include <float.h>
 
+#include "base/text.h"
 #include "output/fields.h"
 #include "output/json.h"
 #include "output/output.h"
@@ -13,16 +14,6 @@ struct csv {
 static bool is_number(enum gs_type type)
 {
     return gs_type_is_integer(type) || gs_type_is_real(type);
-}
-
-/* Spreadsheets evaluate a cell that starts so, but not after an apostrophe. */
-static bool starts_formula(const char *text, size_t size)
-{
-    size_t at = 0;
-
-    while (at < size && text[at] && strchr(" \t\r\n", text[at]))
-        at++;
-    return at < size && text[at] && strchr("=+-@", text[at]);
 }
 
 static void add_integers(struct gs_sink *sink, const struct gs_list *list, char separator)
@@ -71,7 +62,8 @@ static void add_comment_text(struct gs_sink *out, struct gs_slice text)
 
     for (size_t at = 1; at < text.size; at++) {
         if ((text.data[at - 1] == ',' || text.data[at - 1] == ';') &&
-            (text.data[at] == '"' || starts_formula(text.data + at, text.size - at))) {
+            (text.data[at] == '"' ||
+             gs_starts_formula((struct gs_slice){ text.data + at, text.size - at }))) {
             gs_display_add(out, (struct gs_slice){ text.data + start, at - start });
             gs_sink_char(out, '\'');
             start = at;
@@ -152,7 +144,7 @@ static void write_text_cell(struct gs_sink *out, struct gs_slice text)
 
     if (quoted)
         gs_sink_char(out, '"');
-    if (starts_formula(text.data, text.size))
+    if (gs_starts_formula(text))
         gs_sink_char(out, '\'');
     for (size_t at = 0; quoted && at < text.size; at++) {
         char c = text.data[at];

@@ -6,26 +6,6 @@
 #include "output/sink.h"
 #include "result/shape.h"
 
-static inline bool gs_type_is_integer(enum gs_type type)
-{
-    return type <= GS_BYTES;
-}
-
-static inline bool gs_type_is_real(enum gs_type type)
-{
-    return type >= GS_REAL && type <= GS_RATIO;
-}
-
-static inline bool gs_type_is_text(enum gs_type type)
-{
-    return type == GS_TEXT || type == GS_SYMBOL;
-}
-
-static inline bool gs_type_is_struct(enum gs_type type)
-{
-    return type == GS_OBJECT || type == GS_INLINE;
-}
-
 static inline const void *gs_field_value(const struct gs_field *field, const void *item)
 {
     return (const char *)item + field->offset;

@@ -222,7 +222,7 @@ static void fill_row(const struct job *job, size_t index, const struct track *tr
     gs_keys_finish(&keys, arena, &row->key, &row->stable_key);
     row->process_id = trace->processes.items[device->process].pid;
     row->device_id = device->ordinal;
-    row->gpu_id = device->gpu == GS_NONE ? GS_NONE : trace->gpus.items[device->gpu].id;
+    row->gpu_id = gs_device_gpu_id(trace, device);
     row->measures = measures_of(track);
     row->span_ns = track->all.edge - track->first_start;
     row->utilization = (double)track->all.covered / (double)row->span_ns;

@@ -86,7 +86,7 @@ static int parse(struct search *search, struct gs_error *err)
     }
     if (gs_query_limit(query, &search->ranking.limit, err) ||
         gs_sort_parse(query, sort_options, &search->sort, err) ||
-        gs_filter_parse(query, GS_ALL_KINDS & ~GS_KIND(GS_CPU_SAMPLE), &search->filter, err) ||
+        gs_filter_parse(query, GS_NAMED_KINDS, &search->filter, err) ||
         gs_name_filter_parse(query, search->filter.kinds, &search->names, err))
         return -1;
     search->ranking.width = search->sort.count + 3;

@@ -142,8 +142,7 @@ static const struct devices *map_devices(const struct gs_trace *trace, struct gs
 
         scopes[i] =
             (struct scope){ process->pid, device->ordinal, gs_trace_string(trace, process->name),
-                            device->gpu == GS_NONE ? GS_NONE : trace->gpus.items[device->gpu].id,
-                            gs_trace_string(trace, device->name) };
+                            gs_device_gpu_id(trace, device), gs_trace_string(trace, device->name) };
     }
     *physical = (struct physical){ (int64_t)trace->gpus.count, { trace->gpus.count, ids } };
     *devices =

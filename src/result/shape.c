@@ -10,9 +10,9 @@ void gs_shape_blank(const struct gs_shape *shape, void *item)
         const struct gs_field *field = &shape->fields[i];
         void *value = (char *)item + field->offset;
 
-        if (field->type <= GS_BYTES || field->type == GS_BOOLEAN)
+        if (gs_type_is_integer(field->type) || field->type == GS_BOOLEAN)
             *(int64_t *)value = GS_NONE;
-        else if (field->type <= GS_RATIO)
+        else if (gs_type_is_real(field->type))
             *(double *)value = NAN;
         else if (field->type == GS_INLINE)
             gs_shape_blank(field->shape, value);
@@ -34,9 +34,9 @@ bool gs_field_is_missing(const struct gs_field *field, const void *item)
 {
     const void *value = (const char *)item + field->offset;
 
-    if (field->type <= GS_BYTES || field->type == GS_BOOLEAN)
+    if (gs_type_is_integer(field->type) || field->type == GS_BOOLEAN)
         return *(const int64_t *)value == GS_NONE;
-    if (field->type <= GS_RATIO)
+    if (gs_type_is_real(field->type))
         return !isfinite(*(const double *)value);
     if (field->type <= GS_OBJECT)
         return *(const void *const *)value == NULL;

@@ -36,6 +36,26 @@ enum gs_type {
     GS_VARIANT,
 };
 
+static inline bool gs_type_is_integer(enum gs_type type)
+{
+    return type <= GS_BYTES;
+}
+
+static inline bool gs_type_is_real(enum gs_type type)
+{
+    return type >= GS_REAL && type <= GS_RATIO;
+}
+
+static inline bool gs_type_is_text(enum gs_type type)
+{
+    return type == GS_TEXT || type == GS_SYMBOL;
+}
+
+static inline bool gs_type_is_struct(enum gs_type type)
+{
+    return type == GS_OBJECT || type == GS_INLINE;
+}
+
 enum gs_presence {
     GS_ALWAYS,   /* null when missing */
     GS_OPTIONAL, /* left out when missing */

@@ -38,6 +38,7 @@ enum {
     GS_DEVICE_KINDS = GS_LAUNCHED_KINDS | GS_KIND(GS_GPU_EVENT),
     GS_PRIMARY_KINDS = GS_LAUNCHED_KINDS | GS_KIND(GS_CALL),
     GS_ALL_KINDS = GS_KIND(GS_KIND_COUNT) - 1,
+    GS_NAMED_KINDS = GS_ALL_KINDS & ~GS_KIND(GS_CPU_SAMPLE), /* those of the events part */
 };
 
 struct gs_kind_info {

@@ -80,6 +80,15 @@ const char *gs_label_name(const struct gs_trace *trace, int64_t label)
     return name ? name : "";
 }
 
+const char *gs_domain_name(const struct gs_trace *trace, int64_t process, int64_t domain)
+{
+    for (size_t i = 0; i < trace->domains.count; i++) {
+        if (trace->domains.items[i].process == process && trace->domains.items[i].id == domain)
+            return gs_trace_string(trace, trace->domains.items[i].name);
+    }
+    return NULL;
+}
+
 int64_t gs_event_end(struct gs_event event)
 {
     int64_t start = gs_event_get(event, GS_COL_START);

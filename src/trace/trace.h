@@ -77,6 +77,15 @@ static inline const struct gs_process *gs_lane_process(const struct gs_trace *tr
     return &trace->processes.items[lane->place.process];
 }
 
+/* GS_NONE if the trace does not tell which physical GPU the device is. */
+static inline int64_t gs_device_gpu_id(const struct gs_trace *trace, const struct gs_device *device)
+{
+    return device->gpu == GS_NONE ? GS_NONE : trace->gpus.items[device->gpu].id;
+}
+
+/* NULL if the domain has no name. */
+const char *gs_domain_name(const struct gs_trace *trace, int64_t process, int64_t domain);
+
 /* Names one event. */
 struct gs_event {
     const struct gs_table *table;

@@ -13,10 +13,7 @@ static void close_input(void *input)
 
 static int check_input(void *input, struct gs_error *err)
 {
-    if (gs_input_check(input, err) == 0)
-        return 0;
-    memcpy(err->code, GS_ERROR_TRY_AGAIN, sizeof(GS_ERROR_TRY_AGAIN));
-    return -1;
+    return gs_input_check(input, err);
 }
 
 int gs_query_begin(const struct gs_call *call, bool may_export, struct gs_result *result,

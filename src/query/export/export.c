@@ -168,19 +168,20 @@ static int choose_events(struct exporting *exporting, struct gs_error *err)
 {
     struct gs_query *query = exporting->query;
     struct gs_filter *filter = &exporting->filter;
-    unsigned named = GS_ALL_KINDS & ~GS_KIND(GS_CPU_SAMPLE);
 
-    if (gs_filter_parse(query, exporting->format->layout == TIMELINE_FILE ? named : GS_ALL_KINDS,
+    if (gs_filter_parse(query,
+                        exporting->format->layout == TIMELINE_FILE ? GS_NAMED_KINDS : GS_ALL_KINDS,
                         filter, err) ||
         gs_name_filter_parse(query, filter->kinds, &exporting->names, err) ||
         (exporting->names &&
-         gs_filter_narrow(filter, named, "nsys.query.kind-name-filter-conflict", "--name", err)) ||
+         gs_filter_narrow(filter, GS_NAMED_KINDS, "nsys.query.kind-name-filter-conflict", "--name",
+                          err)) ||
         gs_query_need(query, GS_PART_LINKS, err))
         return -1;
     exporting->job =
         (struct gs_export_job){ query->trace, NULL, query->links, query->context, query->arena };
-    if (choose(exporting, query, *filter, named, err) ||
-        (filter->kinds & ~named && choose_samples(exporting, err)))
+    if (choose(exporting, query, *filter, GS_NAMED_KINDS, err) ||
+        (filter->kinds & ~GS_NAMED_KINDS && choose_samples(exporting, err)))
         return -1;
     exporting->job.chosen_count = exporting->chosen_count;
     return gs_filter_report(query, filter, exporting->job.chosen_count, err);

@@ -245,7 +245,7 @@ struct gs_list gs_device_use_rows(const struct gs_gap_search *search)
         struct gs_span work = gs_gpu_work(trace, device->peer);
 
         gs_keys_finish(&keys, arena, &row->key, &row->stable_key);
-        row->gpu_id = device->gpu == GS_NONE ? GS_NONE : trace->gpus.items[device->gpu].id;
+        row->gpu_id = gs_device_gpu_id(trace, device);
         row->gpu_name = gs_trace_string(trace, device->name);
         row->shared = is_shared(trace, device) ? 1 : GS_NONE;
         row->span_ns = span.end - span.start;

@@ -36,7 +36,7 @@ static bool can_heed(const struct gs_sql_table *table, sqlite3_index_info *info,
 
 static uint64_t relations_of(const struct gs_sql_table *table)
 {
-    return table->id == GS_SQL_EVENTS ? GS_SQL_EVENT_KINDS : UINT64_C(1) << table->id;
+    return table->id == GS_SQL_EVENTS ? GS_NAMED_KINDS : UINT64_C(1) << table->id;
 }
 
 static double row_estimate(const struct gs_sql_table *table)

@@ -10,7 +10,6 @@
 enum {
     GS_SQL_EVENTS = GS_RELATION_COUNT, /* follows the relations' own ids */
     GS_SQL_TABLE_COUNT,
-    GS_SQL_EVENT_KINDS = GS_ALL_KINDS & ~GS_KIND(GS_CPU_SAMPLE),
 };
 
 /* Set `query` and `err` in a zeroed one. It must not move once open. */
@@ -26,8 +25,7 @@ struct gs_sql {
 
 static inline struct gs_relation gs_sql_relation(size_t table)
 {
-    return table == GS_SQL_EVENTS ? gs_relation_of_kinds(GS_SQL_EVENT_KINDS)
-                                  : gs_relation_of(table);
+    return table == GS_SQL_EVENTS ? gs_relation_of_kinds(GS_NAMED_KINDS) : gs_relation_of(table);
 }
 
 /* It needs gs_sql_close either way. */

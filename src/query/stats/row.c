@@ -153,11 +153,7 @@ static void fill_path(const struct gs_query *query, int64_t number, struct row *
 
     row->domain_id = path->domain;
     row->domain_pid = trace->processes.items[path->process].pid;
-    for (size_t i = 0; i < trace->domains.count; i++) {
-        if (trace->domains.items[i].process == path->process &&
-            trace->domains.items[i].id == path->domain)
-            row->domain_name = gs_trace_string(trace, trace->domains.items[i].name);
-    }
+    row->domain_name = gs_domain_name(trace, path->process, path->domain);
     gs_keys_domain(keys, trace, path->process, path->domain);
 }
 
