@@ -44,7 +44,7 @@ list(FILTER LIBRARY_SOURCES EXCLUDE REGEX "/src/cli/[^/]*$")
 add_library(libgpuscope STATIC ${LIBRARY_SOURCES})
 set_target_properties(libgpuscope PROPERTIES OUTPUT_NAME gpuscope)
 target_include_directories(libgpuscope PUBLIC src)
-target_link_libraries(libgpuscope PUBLIC PkgConfig::DEPS Threads::Threads m)
+target_link_libraries(libgpuscope PUBLIC PkgConfig::DEPS Threads::Threads m ${CMAKE_DL_LIBS})
 
 if(CLI_SOURCES)
   add_executable(gpuscope ${CLI_SOURCES})

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -59,6 +61,29 @@ int gs_file_write_at(int fd, const void *data, size_t size, uint64_t offset)
         done += put > 0 ? (size_t)put : 0;
     }
     return 0;
+}
+
+const char *gs_scratch_folder(void)
+{
+    const char *chosen = getenv("TMPDIR");
+
+    if (chosen && *chosen)
+        return chosen;
+    return access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
+}
+
+int gs_scratch_file(void)
+{
+    char path[PATH_MAX];
+    int fd = open(gs_scratch_folder(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+
+    if (fd >= 0)
+        return fd;
+    snprintf(path, sizeof(path), "%s/gpuscope-XXXXXX", gs_scratch_folder());
+    fd = mkostemp(path, O_CLOEXEC);
+    if (fd >= 0)
+        unlink(path);
+    return fd;
 }
 
 int gs_make_folders(const char *path, mode_t mode)

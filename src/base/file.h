@@ -14,6 +14,11 @@ ssize_t gs_file_read_at(int fd, void *data, size_t size, uint64_t offset);
 /* 0, or -1 with errno. */
 int gs_file_write_at(int fd, const void *data, size_t size, uint64_t offset);
 
+/* TMPDIR, or else a folder that is usually on disk and not in memory. */
+const char *gs_scratch_folder(void);
+/* A nameless file there, open to read and write; or -1 with errno. */
+int gs_scratch_file(void);
+
 /* Creates the folder and its missing parents. 0, or -1 with errno. */
 int gs_make_folders(const char *path, mode_t mode);
 

@@ -83,7 +83,13 @@ struct gs_database {
     uint64_t missing_bytes; /* cut off, or lost with a damaged schema; scans can raise it */
 };
 
+/* Whether a file that starts so is an SQLite database. */
+bool gs_is_sqlite(const void *head, size_t size);
+
 int gs_database_open_sqlite(const char *path, struct gs_database **out, struct gs_error *err);
+/* Takes over an open file, even when it fails. The path only names it. */
+int gs_database_adopt_sqlite(int fd, const char *path, struct gs_database **out,
+                             struct gs_error *err);
 /* The tables are the folder's NAME.parquet files. */
 int gs_database_open_parquet(const char *folder, struct gs_database **out, struct gs_error *err);
 void gs_database_close(struct gs_database *db);

@@ -2,9 +2,23 @@
 
 #include <string.h>
 
+#include "import/chrome/chrome.h"
 #include "import/nsys/nsys.h"
+#include "import/perfetto/perfetto.h"
+#include "import/rocpd/rocpd.h"
+#include "import/rocprof_csv/rocprof_csv.h"
+#include "import/rocprof_db/rocprof_db.h"
+#include "import/rocprof_json/rocprof_json.h"
+#include "import/rpd/rpd.h"
+#include "import/tables/tables.h"
 
-const struct gs_importer *const gs_importers[] = { &gs_nsys_importer, NULL };
+const struct gs_importer *const gs_importers[] = {
+    &gs_nsys_importer,        &gs_rocpd_importer,
+    &gs_rpd_importer,         &gs_tables_importer,
+    &gs_rocprof_db_importer,  &gs_rocprof_json_importer,
+    &gs_rocprof_csv_importer, &gs_chrome_importer,
+    &gs_perfetto_importer,    NULL,
+};
 
 const struct gs_importer *gs_importer_named(const char *name)
 {
@@ -14,6 +28,10 @@ const struct gs_importer *gs_importer_named(const char *name)
     }
     return NULL;
 }
+
+enum {
+    TAR_MAGIC_AT = 257
+};
 
 static const char *describe(const struct gs_source *source)
 {
@@ -25,9 +43,9 @@ static const char *describe(const struct gs_source *source)
         return "an SQLite database, but not an export of a trace";
     if (memcmp(source->head, "PAR1", 4) == 0)
         return "one Parquet table; pass the folder that holds it";
-    if (memcmp(source->head, "\x1F\x8B", 2) == 0 ||
-        memcmp(source->head, "\x28\xB5\x2F\xFD", 4) == 0)
-        return "compressed; decompress it first";
+    if (source->packing != GS_PLAIN && source->head_size > TAR_MAGIC_AT &&
+        strncmp(source->head + TAR_MAGIC_AT, "ustar", 5) == 0)
+        return "a compressed tar archive; unpack it first";
     return "not in a format that gpuscope reads";
 }
 
@@ -35,12 +53,16 @@ int gs_importer_for(const struct gs_source *source, const struct gs_importer **i
                     struct gs_error *err)
 {
     for (const struct gs_importer *const *each = gs_importers; *each; each++) {
-        if ((*each)->recognises(source)) {
+        if ((*each)->recognises && (*each)->recognises(source)) {
             *importer = *each;
             return 0;
         }
     }
-    gs_error_set(err, 0, "input.unknown-format", "%s is %s", source->path, describe(source));
-    return gs_hint(err, "Pass an Nsight Systems report (.nsys-rep), or what `nsys export` makes of "
-                        "one with --type sqlite or --type parquetdir.");
+    for (const struct gs_importer *const *each = gs_importers; *each; each++) {
+        if ((*each)->explain && (*each)->explain(source, err))
+            return -1;
+    }
+    gs_error_set(err, 0, GS_ERROR_UNKNOWN_FORMAT, "%s is %s", source->path, describe(source));
+    return gs_hint(err, "Pass a trace of Nsight Systems (.nsys-rep, or what `nsys export` makes of "
+                        "one), of a ROCm profiler or of PyTorch, or a folder of such traces.");
 }

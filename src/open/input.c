@@ -190,7 +190,7 @@ static int import(struct gs_input *input, gs_import_fn *run, struct gs_part_writ
     gs_builder_facts(builder)->format =
         gs_builder_string(builder, gs_slice_of(input->importer->name));
 
-    int rc = run(&input->source, builder, &input->context, err);
+    int rc = run ? run(&input->source, builder, &input->context, err) : 0;
 
     if (database && database->missing_bytes)
         gs_tally_add(gs_builder_tally(builder, 0), GS_NOTE_CUT_OFF, GS_KIND_COUNT, GS_NONE, 1)
@@ -314,23 +314,24 @@ int gs_input_check(struct gs_input *input, struct gs_error *err)
     return gs_hint(err, "Discard any output of this run, and run the command again.");
 }
 
-int gs_input_read_record(struct gs_input *input, enum gs_kind kind, int64_t row,
-                         struct gs_arena *arena, struct gs_cell **cells, size_t *count,
-                         struct gs_error *err)
+int gs_input_read_record(struct gs_input *input, struct gs_event event, struct gs_arena *arena,
+                         struct gs_cell **cells, size_t *count, struct gs_error *err)
 {
     const struct gs_trace *trace = &input->trace;
+    struct gs_record_place place = { event.kind, NULL, gs_event_get(event, GS_COL_ROW),
+                                     gs_event_get(event, GS_COL_ORIGIN) };
 
     *count = 0;
     for (size_t i = 0; i < trace->source_tables.count; i++) {
-        const struct gs_source_table *table = &trace->source_tables.items[i];
-
-        if (table->kind != kind || table->name == GS_NONE)
-            continue;
-        if (open_source(input, err))
-            return -1;
-        if (input->source.database)
-            return gs_database_read_row(input->source.database, gs_trace_string(trace, table->name),
-                                        row, arena, cells, count, err);
+        if (trace->source_tables.items[i].kind == event.kind)
+            place.table = gs_trace_string(trace, trace->source_tables.items[i].name);
     }
-    return 0;
+    if (open_source(input, err))
+        return -1;
+    if (input->importer->read_record)
+        return input->importer->read_record(&input->source, place, arena, cells, count, err);
+    if (!input->source.database || !place.table)
+        return 0;
+    return gs_database_read_row(input->source.database, place.table, place.row, arena, cells, count,
+                                err);
 }

@@ -9,7 +9,7 @@
 /* Raise it whenever the layout or meaning of anything stored changes. Old caches are then rebuilt.
  */
 enum {
-    GS_STORE_VERSION = 1
+    GS_STORE_VERSION = 2
 };
 
 enum gs_part_id {
@@ -61,8 +61,7 @@ const char *gs_input_part_path(const char *folder, enum gs_part_id part, struct 
 int gs_input_check(struct gs_input *input, struct gs_error *err);
 
 /* Every field of an event's record, read again from the source. None if the format has no way. */
-int gs_input_read_record(struct gs_input *input, enum gs_kind kind, int64_t row,
-                         struct gs_arena *arena, struct gs_cell **cells, size_t *count,
-                         struct gs_error *err);
+int gs_input_read_record(struct gs_input *input, struct gs_event event, struct gs_arena *arena,
+                         struct gs_cell **cells, size_t *count, struct gs_error *err);
 
 #endif

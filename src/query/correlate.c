@@ -260,7 +260,7 @@ static bool correlate(const struct gs_query *query, struct gs_wanted_row wanted,
         GS_KIND(seed.kind) & (GS_PRIMARY_KINDS | GS_KIND(GS_GPU_EVENT) | GS_KIND(GS_OVERHEAD)))
         ok = gather(trace, gs_event_lane(trace, seed)->place.process,
                     gs_event_get(seed, GS_COL_CORRELATION), &found);
-    row->key = row->row_id = gs_row_id(query->arena, wanted.kind, wanted.row);
+    row->key = row->row_id = gs_row_id(query->arena, query->trace, wanted.kind, wanted.row);
     row->exists = seed.position != GS_NONE;
     row->correlation_found = found.count > 0;
     row->events = list_of(query, found.items, found.count, GS_ALL_KINDS);

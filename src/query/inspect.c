@@ -97,7 +97,7 @@ static void fill_launch(const struct gs_query *query, struct gs_event event, str
                                        gs_link_get(query->trace, query->links, event, GS_COL_CALL));
 
     row->ref.nvtx_context = gs_range_context_of(query, event, query->arena);
-    row->launch_row_id = gs_event_row_id(query->arena, call);
+    row->launch_row_id = gs_event_row_id(query->arena, query->trace, call);
     if (gs_event_end(call) != GS_NONE && event.kind != GS_SYNC)
         row->launch_delay_ns = gs_max(row->ref.start_ns - gs_event_end(call), 0);
 }
@@ -111,7 +111,7 @@ static void fill_range(const struct gs_query *query, struct gs_event event, stru
     row->path =
         gs_path_name(query, gs_link_get(trace, query->links, event, GS_COL_PATH), query->arena);
     row->iter_index = gs_link_get(trace, query->links, event, GS_COL_ITERATION);
-    row->parent_row_id = gs_event_row_id(query->arena, parent);
+    row->parent_row_id = gs_event_row_id(query->arena, query->trace, parent);
     if (parent.position != GS_NONE)
         row->parent_name = gs_event_name(trace, parent, query->arena);
 }
@@ -221,14 +221,13 @@ static struct gs_member member_of(const struct gs_cell *cell, struct gs_arena *a
 }
 
 /* The rest of the answer stands even if the source cannot be read just now. */
-static void fill_source(const struct gs_query *query, struct gs_wanted_row wanted, struct row *row)
+static void fill_source(const struct gs_query *query, struct gs_event event, struct row *row)
 {
     struct gs_error failure;
     struct gs_cell *cells;
     size_t count;
 
-    if (gs_input_read_record(query->input, wanted.kind, wanted.row, query->arena, &cells, &count,
-                             &failure)) {
+    if (gs_input_read_record(query->input, event, query->arena, &cells, &count, &failure)) {
         gs_result_warn(query->result, "warn", "source-unreadable",
                        gs_arena_text(query->arena, failure.message));
         return;
@@ -254,7 +253,8 @@ static int inspect(struct gs_query *query, struct gs_wanted_row wanted, struct r
 
     if (event.position == GS_NONE) {
         row->ref.type = "not_found";
-        row->ref.key = row->ref.row_id = gs_row_id(query->arena, wanted.kind, wanted.row);
+        row->ref.key = row->ref.row_id =
+            gs_row_id(query->arena, query->trace, wanted.kind, wanted.row);
         return 0;
     }
 
@@ -266,7 +266,7 @@ static int inspect(struct gs_query *query, struct gs_wanted_row wanted, struct r
         fill_sample(query, event, row);
     } else {
         fill_event(query, event, row);
-        fill_source(query, wanted, row);
+        fill_source(query, event, row);
     }
     return 0;
 }

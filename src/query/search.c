@@ -216,7 +216,7 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
         suggest_wider_name(query);
     else
         gs_query_suggest(query, "All that is known of the first event", "inspect",
-                         gs_event_row_id(query->arena, found_event(search, 0)));
+                         gs_event_row_id(query->arena, query->trace, found_event(search, 0)));
     return gs_filter_report(query, &search->filter, data->total_matched, err);
 }
 

@@ -15,12 +15,14 @@ struct gs_builder *gs_builder_new(struct gs_part_writer *part, const struct gs_c
         .context = context,
         .workers = gs_worker_array(context, sizeof(*builder->workers)),
         .frames = gs_table_writer_new(part, context, FRAME_COLUMNS, GS_BY_START),
-        .facts = { GS_NONE, 0, GS_NONE, GS_NONE, 0, GS_NO_SPAN, GS_NO_SPAN },
+        .facts = { GS_NONE, 0, GS_NONE, GS_NONE, 0, GS_NO_SPAN, GS_NO_SPAN, .file_count = 1,
+                   .wall_time = GS_NONE, .machine = GS_NONE },
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .labels.width = sizeof(struct gs_label) / sizeof(int64_t),
         .places.width = sizeof(struct gs_place) / sizeof(int64_t),
         .process_keys.width = 2,
         .device_keys.width = 2,
+        .new_owners.keys.width = 1,
     };
 
     bool ok = builder->workers && builder->frames;
@@ -54,7 +56,8 @@ void gs_builder_free(struct gs_builder *builder)
     for (size_t i = 0; builder->workers && i < builder->context->threads; i++) {
         gs_vector_free(&builder->workers[i].lanes);
         gs_vector_free(&builder->workers[i].durations);
-        gs_row_buffer_free(&builder->workers[i].unfinished);
+        for (enum gs_kind kind = 0; kind < GS_KIND_COUNT; kind++)
+            gs_row_buffer_free(&builder->workers[i].unfinished[kind]);
     }
     free(builder->workers);
     gs_builder_free_dictionary(builder);
@@ -158,22 +161,21 @@ static int set_aside(struct gs_builder *builder, size_t worker_index, enum gs_ki
     return gs_table_add(builder->set_aside[kind], worker_index, &one, 0, 1, err);
 }
 
-static int hold_unfinished(struct gs_builder_worker *worker, const struct gs_rows *rows, size_t at,
-                           struct gs_error *err)
+static int hold_unfinished(struct gs_builder_worker *worker, enum gs_kind kind,
+                           const struct gs_rows *rows, size_t at, struct gs_error *err)
 {
-    struct gs_row_buffer *held = &worker->unfinished;
-    struct gs_kind_totals *totals = &worker->totals[GS_RANGE];
+    struct gs_row_buffer *held = &worker->unfinished[kind];
+    struct gs_kind_totals *totals = &worker->totals[kind];
     int64_t start = rows->columns[GS_COL_START][at];
 
-    held->stored = gs_kinds[GS_RANGE].columns;
+    held->stored = gs_kinds[kind].columns;
     if (held->count == held->capacity && !gs_row_buffer_reserve(held, held->count * 2 + 16))
         return gs_fail_memory(err);
     gs_row_buffer_append(held, rows, at, 1);
     totals->span = gs_span_join(totals->span, (struct gs_span){ start, start });
     totals->event_count++;
     worker->lanes.items[rows->columns[GS_COL_LANE][at]].has_events = true;
-    gs_tally_add(&worker->tally, GS_NOTE_UNFINISHED_RANGE, GS_RANGE, rows->columns[GS_COL_ROW][at],
-                 1);
+    gs_tally_add(&worker->tally, GS_NOTE_UNFINISHED_RANGE, kind, rows->columns[GS_COL_ROW][at], 1);
     return 0;
 }
 
@@ -201,11 +203,11 @@ int gs_builder_add(struct gs_builder *builder, size_t worker_index, enum gs_kind
             continue;
         duration[i] = 0;
         reason = gs_or(reason, fault_of(kind, start[i], ends[i]));
-        if (reason == GS_NONE && (kind != GS_RANGE || ends[i] != GS_NONE))
+        if (reason == GS_NONE && (!(GS_KIND(kind) & GS_UNCLOSED_KINDS) || ends[i] != GS_NONE))
             continue;
         if (add_events(builder, worker_index, kind, &timed, first, i, err) ||
             (reason == GS_NONE
-                 ? hold_unfinished(worker, &timed, i, err)
+                 ? hold_unfinished(worker, kind, &timed, i, err)
                  : set_aside(builder, worker_index, kind, &timed, i, ends[i], reason, err)))
             return -1;
         first = i + 1;
@@ -260,6 +262,41 @@ static struct gs_kind_totals totals_of(const struct gs_builder *builder, enum gs
     return sum;
 }
 
+void gs_builder_shift_times(struct gs_builder *builder, int64_t offset)
+{
+    builder->time_shift = offset;
+}
+
+static bool shift_span(struct gs_span *span, int64_t offset)
+{
+    if (span->start != GS_NONE)
+        *span = (struct gs_span){ span->start + offset, span->end + offset };
+    return span->start == GS_NONE || (is_time(span->start) && is_time(span->end));
+}
+
+static int apply_shift(struct gs_builder *builder, struct gs_error *err)
+{
+    int64_t offset = builder->time_shift;
+    bool fits = is_time(offset);
+
+    for (size_t i = 0; fits && i < builder->context->threads; i++) {
+        struct gs_builder_worker *worker = &builder->workers[i];
+
+        for (enum gs_kind kind = 0; kind < GS_KIND_COUNT; kind++)
+            fits &= shift_span(&worker->totals[kind].span, offset);
+        for (size_t lane = 0; lane < worker->lanes.count; lane++)
+            shift_span(&worker->lanes.items[lane].work, offset);
+    }
+    for (enum gs_kind kind = 0; fits && kind < GS_KIND_COUNT; kind++) {
+        gs_table_shift_starts(builder->events[kind], offset);
+        gs_table_shift_starts(builder->set_aside[kind], offset);
+    }
+    if (fits)
+        return 0;
+    gs_error_set(err, 0, "input.corrupt", "its base time puts events over 146 years from zero");
+    return gs_hint(err, "Correct or remove the base time, or export the trace again.");
+}
+
 static int find_spans(struct gs_builder *builder, struct gs_error *err)
 {
     struct gs_facts *facts = &builder->facts;
@@ -270,9 +307,12 @@ static int find_spans(struct gs_builder *builder, struct gs_error *err)
 
         if (GS_KIND(kind) & GS_PRIMARY_KINDS)
             facts->primary_span = gs_span_join(facts->primary_span, totals.span);
-        if (GS_KIND(kind) & (GS_PRIMARY_KINDS | GS_KIND(GS_OS_CALL) | GS_KIND(GS_RANGE)))
+        if (GS_KIND(kind) & (GS_PRIMARY_KINDS | GS_KIND(GS_OS_CALL) | GS_UNCLOSED_KINDS))
             facts->full_span = gs_span_join(facts->full_span, totals.span);
-        all_time = gs_add_total(all_time, totals.duration);
+        if (totals.row_count)
+            facts->capabilities |= INT64_C(1) << gs_kind_capabilities[kind];
+        if (kind != GS_COUNTER)
+            all_time = gs_add_total(all_time, totals.duration);
         gs_builder_add_table(builder, (struct gs_source_table){ builder->table_names[kind], kind,
                                                                 totals.row_count,
                                                                 totals.event_count, totals.span });
@@ -286,8 +326,8 @@ static int find_spans(struct gs_builder *builder, struct gs_error *err)
     return 0;
 }
 
-static int close_unfinished(struct gs_builder *builder, struct gs_row_buffer *held,
-                            struct gs_error *err)
+static int close_unfinished(struct gs_builder *builder, enum gs_kind kind,
+                            struct gs_row_buffer *held, struct gs_error *err)
 {
     for (size_t i = 0; i < held->count; i++) {
         int64_t *label_number = &held->columns[GS_COL_LABEL][i];
@@ -296,14 +336,14 @@ static int close_unfinished(struct gs_builder *builder, struct gs_row_buffer *he
         label.flags |= GS_LABEL_UNFINISHED;
         *label_number = gs_builder_label(builder, label);
         held->columns[GS_COL_DURATION][i] =
-            builder->facts.full_span.end - held->columns[GS_COL_START][i];
+            builder->facts.full_span.end - builder->time_shift - held->columns[GS_COL_START][i];
     }
     if (!held->count)
         return 0;
 
     struct gs_rows rows = gs_row_buffer_rows(held, 0, held->count);
 
-    return gs_table_add(builder->events[GS_RANGE], 0, &rows, 0, rows.count, err);
+    return gs_table_add(builder->events[kind], 0, &rows, 0, rows.count, err);
 }
 
 static int write_notes(struct gs_builder *builder, struct gs_error *err)
@@ -320,20 +360,23 @@ static int write_notes(struct gs_builder *builder, struct gs_error *err)
 
 int gs_builder_finish(struct gs_builder *builder, struct gs_error *err)
 {
-    if (find_spans(builder, err))
+    if ((builder->time_shift && apply_shift(builder, err)) || find_spans(builder, err))
         return -1;
-    for (size_t worker = 0; worker < builder->context->threads; worker++) {
-        if (close_unfinished(builder, &builder->workers[worker].unfinished, err))
-            return -1;
-    }
     for (enum gs_kind kind = 0; kind < GS_KIND_COUNT; kind++) {
+        for (size_t worker = 0; worker < builder->context->threads; worker++) {
+            if (close_unfinished(builder, kind, &builder->workers[worker].unfinished[kind], err))
+                return -1;
+        }
         if (gs_builder_close(builder, kind, NULL, err))
             return -1;
     }
     if (gs_table_finish(builder->frames, GS_SECTION_FRAMES, NULL, err))
         return -1;
-    if (!gs_builder_arrange(builder) || !gs_builder_check_replays(builder) ||
+    if (!gs_builder_hand_over(builder) || !gs_builder_arrange(builder) ||
+        !gs_builder_check_replays(builder) ||
         !gs_builder_check_late_ends(builder, totals_of(builder, GS_KERNEL).duration))
         return gs_fail_memory(err);
-    return write_notes(builder, err) ? -1 : gs_builder_write_dictionary(builder, err);
+    if (write_notes(builder, err) || gs_builder_write_remarks(builder, err))
+        return -1;
+    return gs_builder_write_dictionary(builder, err);
 }

@@ -1,4 +1,5 @@
 /* The small things that events refer to by number. */
+#include "base/hash.h"
 #include "base/text.h"
 #include "trace/builder_state.h"
 
@@ -162,6 +163,22 @@ void gs_builder_add_program(struct gs_builder *builder, struct gs_program progra
     require(builder, gs_vector_push(&builder->programs, program));
 }
 
+void gs_builder_add_code_object(struct gs_builder *builder, struct gs_code_object object)
+{
+    require(builder, gs_vector_push(&builder->code_objects, object));
+}
+
+void gs_builder_add_file(struct gs_builder *builder, struct gs_file file)
+{
+    require(builder, gs_vector_push(&builder->files, file));
+}
+
+void gs_builder_name_machine(struct gs_builder *builder, struct gs_slice host_name)
+{
+    if (host_name.size)
+        builder->facts.machine = (int64_t)(gs_hash_bytes(host_name.data, host_name.size, 0) >> 1);
+}
+
 void gs_builder_add_table(struct gs_builder *builder, struct gs_source_table table)
 {
     if (table.row_count)
@@ -188,6 +205,8 @@ int gs_builder_write_dictionary(struct gs_builder *builder, struct gs_error *err
         gs_builder_write_vector(builder, GS_SECTION_STREAMS, &builder->streams, err) ||
         gs_builder_write_vector(builder, GS_SECTION_DOMAINS, &builder->domains, err) ||
         gs_builder_write_vector(builder, GS_SECTION_PROGRAMS, &builder->programs, err) ||
+        gs_builder_write_vector(builder, GS_SECTION_CODE_OBJECTS, &builder->code_objects, err) ||
+        gs_builder_write_vector(builder, GS_SECTION_FILES, &builder->files, err) ||
         gs_builder_write_vector(builder, GS_SECTION_SOURCE_TABLES, &builder->source_tables, err))
         return -1;
     return gs_part_add_section(builder->part, GS_SECTION_FACTS, &builder->facts,
@@ -207,6 +226,10 @@ void gs_builder_free_dictionary(struct gs_builder *builder)
     gs_vector_free(&builder->domains);
     gs_vector_free(&builder->programs);
     gs_vector_free(&builder->source_tables);
+    gs_vector_free(&builder->code_objects);
+    gs_vector_free(&builder->files);
+    gs_vector_free(&builder->remarks);
+    gs_tuple_map_free(&builder->new_owners);
     gs_vector_free(&builder->lanes);
     gs_vector_free(&builder->streams);
 }

@@ -25,7 +25,13 @@ struct gs_builder_worker {
     struct gs_kind_totals totals[GS_KIND_COUNT];
     GS_VECTOR(struct gs_lane_use) lanes;
     GS_VECTOR(int64_t) durations;
-    struct gs_row_buffer unfinished; /* ranges that wait for the trace's end to be known */
+    struct gs_row_buffer unfinished[GS_KIND_COUNT]; /* they wait for the trace's end to be known */
+};
+
+struct gs_held_remark {
+    struct gs_remark remark;
+    int64_t position;
+    char example[400];
 };
 
 struct gs_builder {
@@ -38,6 +44,7 @@ struct gs_builder {
     struct gs_table closed[GS_KIND_COUNT];
     int64_t table_names[GS_KIND_COUNT];
     struct gs_facts facts;
+    int64_t time_shift;
     atomic_bool out_of_memory;
 
     pthread_mutex_t lock; /* guards the rest */
@@ -50,6 +57,10 @@ struct gs_builder {
     GS_VECTOR(struct gs_domain) domains;
     GS_VECTOR(struct gs_program) programs;
     GS_VECTOR(struct gs_source_table) source_tables;
+    GS_VECTOR(struct gs_code_object) code_objects;
+    GS_VECTOR(struct gs_file) files;
+    GS_VECTOR(struct gs_held_remark) remarks;
+    struct gs_tuple_map new_owners; /* of the processes that are given away */
 
     /* Made by gs_builder_arrange. */
     GS_VECTOR(struct gs_lane) lanes;
@@ -62,6 +73,11 @@ struct gs_builder {
 
 void gs_builder_free_dictionary(struct gs_builder *builder);
 int gs_builder_write_dictionary(struct gs_builder *builder, struct gs_error *err);
+
+int gs_builder_write_remarks(struct gs_builder *builder, struct gs_error *err);
+
+/* Drops the processes that were given away, and renumbers the rest. False if memory runs out. */
+bool gs_builder_hand_over(struct gs_builder *builder);
 
 /* Orders processes, devices and streams, and numbers the lanes by them. False if memory runs out.
  */

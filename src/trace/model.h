@@ -4,6 +4,8 @@
 #ifndef GS_TRACE_MODEL_H
 #define GS_TRACE_MODEL_H
 
+#include <math.h>
+
 #include "trace/store/row_buffer.h"
 
 /* Times lie within this of zero, so that no difference of two overflows. */
@@ -24,6 +26,12 @@ enum gs_kind {
     GS_GRAPH_NODE,
     GS_GRAPH_EVENT,
     GS_OVERHEAD,
+    GS_OPERATOR,  /* of a framework; it owns launches as a range does */
+    GS_PYTHON,    /* a function's frame */
+    GS_MPI,       /* a call */
+    GS_ALLOC,     /* or free */
+    GS_COUNTER,   /* one value: at an instant, held for a time, or of one kernel */
+    GS_GPU_RANGE, /* a range drawn over a stream's work; no work itself */
     GS_CPU_SAMPLE,
     GS_KIND_COUNT,
     GS_WORK_KIND_COUNT = GS_GRAPH + 1,
@@ -35,7 +43,11 @@ enum gs_kind {
 enum {
     GS_WORK_KINDS = GS_KIND(GS_WORK_KIND_COUNT) - 1,         /* these keep a GPU busy */
     GS_LAUNCHED_KINDS = GS_KIND(GS_LAUNCHED_KIND_COUNT) - 1, /* these come from a call */
-    GS_DEVICE_KINDS = GS_LAUNCHED_KINDS | GS_KIND(GS_GPU_EVENT),
+    GS_DEVICE_KINDS = GS_LAUNCHED_KINDS | GS_KIND(GS_GPU_EVENT) | GS_KIND(GS_GPU_RANGE),
+    GS_LOCATED_KINDS = GS_DEVICE_KINDS | GS_KIND(GS_ALLOC) | GS_KIND(GS_COUNTER), /* may have one */
+    GS_SCOPE_KINDS = GS_KIND(GS_RANGE) | GS_KIND(GS_OPERATOR), /* these nest, and own launches */
+    GS_UNCLOSED_KINDS =                                        /* these can be unfinished */
+        GS_SCOPE_KINDS | GS_KIND(GS_PYTHON) | GS_KIND(GS_MPI) | GS_KIND(GS_GPU_RANGE),
     GS_PRIMARY_KINDS = GS_LAUNCHED_KINDS | GS_KIND(GS_CALL),
     GS_ALL_KINDS = GS_KIND(GS_KIND_COUNT) - 1,
     GS_NAMED_KINDS = GS_ALL_KINDS & ~GS_KIND(GS_CPU_SAMPLE), /* those of the events part */
@@ -64,13 +76,54 @@ enum gs_label_flag {
     GS_LABEL_WAITS_FOR_EVENT = 1 << 7,
     GS_LABEL_KERNEL_MODE = 1 << 8, /* of a stack frame, as is the next */
     GS_LABEL_UNRESOLVED = 1 << 9,
+    GS_LABEL_FREE = 1 << 10, /* among the allocations */
 };
+
+/* The `code` of a copy's label. The numbers, and those between, are CUPTI's. */
+enum gs_copy_direction {
+    GS_COPY_HOST_TO_DEVICE = 1,
+    GS_COPY_DEVICE_TO_HOST = 2,
+    GS_COPY_DEVICE_TO_DEVICE = 8,
+    GS_COPY_HOST_TO_HOST = 9,
+    GS_COPY_PEER_TO_PEER = 10,
+};
+
+/* In GS_COL_SOURCE_MEMORY and GS_COL_TARGET_MEMORY; also CUPTI's numbers. */
+enum gs_memory_kind {
+    GS_MEMORY_PAGEABLE,
+    GS_MEMORY_PINNED,
+    GS_MEMORY_DEVICE,
+    GS_MEMORY_ARRAY,
+    GS_MEMORY_MANAGED,
+};
+
+/* A counter's GS_COL_VALUE holds the bits of a double. NAN is missing. */
+static inline int64_t gs_real_to_column(double real)
+{
+    union {
+        double real;
+        int64_t bits;
+    } value = { real == 0 ? 0.0 : real }; /* -0.0 has the bits of GS_NONE */
+
+    return isnan(real) ? GS_NONE : value.bits;
+}
+
+static inline double gs_column_to_real(int64_t bits)
+{
+    union {
+        int64_t bits;
+        double real;
+    } value = { bits };
+
+    return bits == GS_NONE ? NAN : value.real;
+}
 
 struct gs_label {
     int64_t kind; /* GS_NONE for a stack frame */
     int64_t flags;
-    int64_t code; /* the source's number for the sort of copy, sync, range... */
-    int64_t name, short_name, variant; /* strings; variant is a mangled name, or a frame's module */
+    int64_t code;             /* the source's number for the sort of copy, sync, range... */
+    int64_t name, short_name; /* strings, as is the next */
+    int64_t variant; /* a kernel's symbol, a call's API, a counter's unit or a frame's module */
 };
 
 /* What an importer says of a lane. Ids other than `process` are the process's own. */
@@ -78,7 +131,7 @@ struct gs_place {
     int64_t process;   /* index in the trace's processes */
     int64_t global_id; /* the source's packed id of the thread or process */
     int64_t thread, domain;
-    int64_t device, context, stream;
+    int64_t device, context, stream; /* on AMD, the context is the HSA queue */
 };
 
 struct gs_lane {
@@ -93,11 +146,31 @@ struct gs_process {
     int64_t order;     /* by rank, host and pid, among those with events; GS_NONE for the others */
     int64_t pid_order; /* by pid and host, among all */
     int64_t pid_is_shared; /* 1 if a process on another host has the same pid */
+    int64_t file;          /* index in the trace's files */
 };
 
 struct gs_gpu {
     int64_t host, id;
-    int64_t name;
+    int64_t name, architecture; /* strings: "AMD Instinct MI300X", and "gfx942" or "sm_90" */
+    int64_t compute_units;      /* or SMs */
+    int64_t wave_size, waves_per_unit, shared_bytes_per_unit;
+    int64_t memory_bytes, clock_hz;
+};
+
+/* A library of kernels that a process loaded. */
+struct gs_code_object {
+    int64_t process, id, device;
+    int64_t uri; /* a string */
+    int64_t address, bytes;
+};
+
+/* One of several sources that make a trace. */
+struct gs_file {
+    int64_t path, format; /* strings; the path is relative to the folder that was given */
+    int64_t clock_offset; /* added to its times */
+    int64_t is_aligned;   /* 1 if that puts it on the first file's clock */
+    int64_t rank;         /* if it has only one */
+    struct gs_span span;
 };
 
 /* A GPU as one process sees it. Devices and streams are sorted by pid, then their ids. */
@@ -151,7 +224,23 @@ enum gs_capability {
     GS_HAS_GPU_METRICS,
     GS_HAS_NIC_METRICS,
     GS_HAS_TARGET_INFO,
+    GS_HAS_OPERATORS,
+    GS_HAS_PYTHON,
+    GS_HAS_MPI,
+    GS_HAS_ALLOCATIONS,
+    GS_HAS_COUNTERS,
+    GS_HAS_GPU_RANGES,
     GS_CAPABILITY_COUNT
+};
+
+/* What a record of each kind proves to have been recorded. */
+extern const enum gs_capability gs_kind_capabilities[GS_KIND_COUNT];
+
+/* What a trace's times count from. */
+enum gs_clock {
+    GS_CLOCK_OWN, /* the start of the capture, or unknown */
+    GS_CLOCK_BOOT,
+    GS_CLOCK_MONOTONIC,
 };
 
 struct gs_facts {
@@ -163,6 +252,10 @@ struct gs_facts {
     struct gs_span full_span;    /* with ranges and OS calls, which can begin much earlier */
     int64_t thread_count;
     int64_t active_process_count;
+    int64_t file_count; /* 1, unless the trace is made of several */
+    int64_t clock;      /* a gs_clock */
+    int64_t wall_time;  /* nanoseconds from 1970 to the trace's time 0: 0 for epoch times */
+    int64_t machine;    /* a hash of the host's name, where the whole trace is of one */
 };
 
 enum gs_note_code {
@@ -200,6 +293,19 @@ struct gs_note {
     int64_t code, kind;
     int64_t count, first_row;
     int64_t figures[2]; /* their meaning depends on the code */
+};
+
+enum gs_weight {
+    GS_INFO,
+    GS_WARNING, /* numbers may mislead */
+    GS_DAMAGE,  /* a warning that --strict refuses */
+};
+
+/* A note that an importer words itself. The texts are strings; see gs_remark_type. */
+struct gs_remark {
+    int64_t code, weight, kind;
+    int64_t count;
+    int64_t one, many, rest, example;
 };
 
 #endif

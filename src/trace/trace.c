@@ -1,6 +1,7 @@
 #include "trace/trace.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 const void *gs_section_items(const struct gs_part *part, uint32_t section, size_t item_size,
                              size_t *count)
@@ -37,6 +38,9 @@ bool gs_trace_load(struct gs_trace *trace, const struct gs_part *part)
     gs_array_map(&trace->programs, part, GS_SECTION_PROGRAMS);
     gs_array_map(&trace->source_tables, part, GS_SECTION_SOURCE_TABLES);
     gs_array_map(&trace->notes, part, GS_SECTION_NOTES);
+    gs_array_map(&trace->remarks, part, GS_SECTION_REMARKS);
+    gs_array_map(&trace->code_objects, part, GS_SECTION_CODE_OBJECTS);
+    gs_array_map(&trace->files, part, GS_SECTION_FILES);
     gs_array_map(&facts, part, GS_SECTION_FACTS);
     if (facts.count != 1)
         return false;
@@ -105,6 +109,45 @@ const struct gs_lane *gs_event_lane(const struct gs_trace *trace, struct gs_even
 const struct gs_label *gs_event_label(const struct gs_trace *trace, struct gs_event event)
 {
     return gs_trace_label(trace, gs_event_get(event, GS_COL_LABEL));
+}
+
+struct gs_source_row gs_source_row_of(const struct gs_trace *trace, int64_t row)
+{
+    int64_t count = trace->facts.file_count;
+
+    if (count < 2)
+        return (struct gs_source_row){ row, 0 };
+
+    int64_t file = (row % count + count) % count;
+
+    return (struct gs_source_row){ row / count - (row % count < 0), file };
+}
+
+/* Without printf, since an export spells millions. */
+static char *spell_number(char *out, char prefix, int64_t number)
+{
+    char digits[20], *end = digits + sizeof(digits), *first = end;
+    uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
+
+    do
+        *--first = (char)('0' + rest % 10);
+    while (rest /= 10);
+    *out++ = prefix;
+    if (number < 0)
+        *out++ = '-';
+    return mempcpy(out, first, (size_t)(end - first));
+}
+
+size_t gs_spell_row_id(const struct gs_trace *trace, enum gs_kind kind, int64_t row,
+                       char out[GS_ROW_ID_BYTES])
+{
+    struct gs_source_row source = gs_source_row_of(trace, row);
+    char *end = spell_number(stpcpy(out, gs_kinds[kind].name), ':', source.row);
+
+    if (trace->facts.file_count > 1)
+        end = spell_number(end, '@', source.file);
+    *end = '\0';
+    return (size_t)(end - out);
 }
 
 struct gs_event gs_trace_find_row(const struct gs_trace *trace, enum gs_kind kind, int64_t row)

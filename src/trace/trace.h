@@ -31,6 +31,9 @@ enum gs_trace_section {
     GS_SECTION_PROGRAMS,
     GS_SECTION_SOURCE_TABLES,
     GS_SECTION_NOTES,
+    GS_SECTION_REMARKS,
+    GS_SECTION_CODE_OBJECTS,
+    GS_SECTION_FILES,
     GS_SECTION_FRAMES,
     GS_SECTION_EVENTS, /* plus the kind, as is the next */
     GS_SECTION_SET_ASIDE = GS_SECTION_EVENTS + GS_KIND_COUNT,
@@ -52,6 +55,9 @@ struct gs_trace {
     GS_ARRAY(struct gs_program) programs;
     GS_ARRAY(struct gs_source_table) source_tables;
     GS_ARRAY(struct gs_note) notes;
+    GS_ARRAY(struct gs_remark) remarks;
+    GS_ARRAY(struct gs_code_object) code_objects;
+    GS_ARRAY(struct gs_file) files; /* empty for a trace of one file */
     /* These can be large, so they are checked as they are read. */
     struct gs_extent string_bytes, string_ends, labels;
     size_t label_count;
@@ -108,7 +114,21 @@ int64_t gs_event_end(struct gs_event event);
 const struct gs_lane *gs_event_lane(const struct gs_trace *trace, struct gs_event event);
 const struct gs_label *gs_event_label(const struct gs_trace *trace, struct gs_event event);
 
-/* By its number in the source, among the events and then the records set aside. */
+/* Among several files, GS_COL_ROW is the file's own number times their count, plus its index. */
+struct gs_source_row {
+    int64_t row, file;
+};
+
+struct gs_source_row gs_source_row_of(const struct gs_trace *trace, int64_t row);
+
+/* Writes "KIND:N", or "KIND:N@FILE" among several files, and returns its length. */
+enum {
+    GS_ROW_ID_BYTES = 64
+};
+size_t gs_spell_row_id(const struct gs_trace *trace, enum gs_kind kind, int64_t row,
+                       char out[GS_ROW_ID_BYTES]);
+
+/* By its GS_COL_ROW, among the events and then the records set aside. */
 struct gs_event gs_trace_find_row(const struct gs_trace *trace, enum gs_kind kind, int64_t row);
 
 /* Adds the event's name as its source spelt it: a range's label leaves out what varies by call. */

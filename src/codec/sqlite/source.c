@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "codec/database.h"
 #include "codec/sqlite/record.h"
 
 /* Positions in the file's header. */
@@ -37,6 +38,11 @@ enum {
 };
 
 static const char magic[] = "SQLite format 3";
+
+bool gs_is_sqlite(const void *head, size_t size)
+{
+    return size >= sizeof(magic) && memcmp(head, magic, sizeof(magic)) == 0;
+}
 
 static void describe(struct gs_error *err, const char *code, const char *path, const char *state,
                      const char *cause)
@@ -170,13 +176,11 @@ static int parse_header(struct gs_sqlite_source *source, struct gs_error *err)
     return 0;
 }
 
-int gs_sqlite_source_open(struct gs_sqlite_source *source, const char *path, struct gs_error *err)
+int gs_sqlite_source_open(struct gs_sqlite_source *source, int fd, const char *path,
+                          struct gs_error *err)
 {
-    uint64_t size;
-
-    *source = (struct gs_sqlite_source){ .path = path, .fd = -1, .wal_fd = -1 };
-    if (gs_file_open(path, &source->fd, &size, err) ||
-        take_stamp(source->fd, path, &source->stamp, err) || refuse_writer(source, err) ||
+    *source = (struct gs_sqlite_source){ .path = path, .fd = fd, .wal_fd = -1 };
+    if (take_stamp(source->fd, path, &source->stamp, err) || refuse_writer(source, err) ||
         refuse_hot_journal(source, err) ||
         open_sibling(source, "-wal", &source->wal_fd, &source->wal_stamp, err))
         return -1;

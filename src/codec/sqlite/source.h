@@ -31,7 +31,8 @@ struct gs_sqlite_source {
 };
 
 /* Borrows `path`. The source must be closed even if this fails. */
-int gs_sqlite_source_open(struct gs_sqlite_source *source, const char *path, struct gs_error *err);
+int gs_sqlite_source_open(struct gs_sqlite_source *source, int fd, const char *path,
+                          struct gs_error *err);
 void gs_sqlite_source_close(struct gs_sqlite_source *source);
 
 /* Fails if the file is being written, or has been since it was opened. */

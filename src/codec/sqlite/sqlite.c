@@ -1,4 +1,7 @@
 /* An SQLite file as a gs_database: chooses between the page scanner and the library. */
+#include <unistd.h>
+
+#include "base/file.h"
 #include "codec/database.h"
 #include "codec/sqlite/direct.h"
 #include "codec/sqlite/library.h"
@@ -149,7 +152,8 @@ static void close_database(struct gs_database *base)
     free(db);
 }
 
-int gs_database_open_sqlite(const char *path, struct gs_database **out, struct gs_error *err)
+int gs_database_adopt_sqlite(int fd, const char *path, struct gs_database **out,
+                             struct gs_error *err)
 {
     static const struct gs_database_methods methods = {
         table_count, table_name, has_column, scan_and_verify, read_row, close_database,
@@ -157,12 +161,14 @@ int gs_database_open_sqlite(const char *path, struct gs_database **out, struct g
     size_t path_size = strlen(path) + 1;
     struct database *db = calloc(1, sizeof(*db) + path_size);
 
-    if (!db)
+    if (!db) {
+        close(fd);
         return gs_fail_memory(err);
+    }
     memcpy(db->path, path, path_size);
     db->base.methods = &methods;
     db->connection.source = &db->source;
-    if (gs_sqlite_source_open(&db->source, db->path, err) ||
+    if (gs_sqlite_source_open(&db->source, fd, db->path, err) ||
         conclude(db, gs_sqlite_schema_read(&db->schema, &db->connection, err), err)) {
         close_database(&db->base);
         return -1;
@@ -170,4 +176,12 @@ int gs_database_open_sqlite(const char *path, struct gs_database **out, struct g
     count_missing_bytes(db);
     *out = &db->base;
     return 0;
+}
+
+int gs_database_open_sqlite(const char *path, struct gs_database **out, struct gs_error *err)
+{
+    uint64_t size;
+    int fd;
+
+    return gs_file_open(path, &fd, &size, err) ? -1 : gs_database_adopt_sqlite(fd, path, out, err);
 }

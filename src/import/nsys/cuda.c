@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "import/labels.h"
 #include "import/nsys/events.h"
 
 /* A row of this class repeats a call in order to carry its stack. */
@@ -43,14 +44,8 @@ static struct gs_label numbered_label(struct nsys_worker *worker, const char *pr
 
 static struct gs_label call_label(struct nsys_worker *worker, const int64_t *ids)
 {
-    struct gs_label label = gs_label_named(GS_CALL, nsys_name(worker, ids[0], "<unknown runtime>"));
-    struct gs_slice name = nsys_text(worker->reader, ids[0]);
-
-    /* "cudaMalloc_v3020" is cudaMalloc, but "cuMemAlloc_v2" is a name of its own. */
-    label.short_name = gs_builder_string(worker->reader->builder, gs_without_version(name, 4));
-    if (name.data && strstr(name.data, "GraphLaunch"))
-        label.flags |= GS_LABEL_GRAPH_LAUNCH;
-    return label;
+    nsys_name(worker, ids[0], ""); /* notes a missing name */
+    return gs_call_label(worker->reader->builder, nsys_text(worker->reader, ids[0]), NULL);
 }
 
 static void exclude_repeats(struct nsys_worker *worker)

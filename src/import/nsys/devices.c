@@ -1,4 +1,5 @@
 /* The machine's GPUs, and which of them each process's device ordinals mean. */
+#include "import/labels.h"
 #include "import/nsys/reader.h"
 
 struct listed_gpu {
@@ -14,6 +15,19 @@ struct finder {
     bool mapped; /* some table said which GPU an ordinal is */
 };
 
+static void describe_gpu(struct gs_builder *builder, const struct gs_batch *batch, size_t row,
+                         struct gs_gpu *gpu)
+{
+    gpu->compute_units = batch->columns[3].integers[row];
+    gpu->architecture = gs_cuda_architecture(builder, batch->columns[5].integers[row],
+                                             batch->columns[6].integers[row]);
+    gpu->wave_size = batch->columns[7].integers[row];
+    gpu->waves_per_unit = batch->columns[8].integers[row];
+    gpu->shared_bytes_per_unit = batch->columns[9].integers[row];
+    gpu->memory_bytes = batch->columns[10].integers[row];
+    gpu->clock_hz = batch->columns[11].integers[row];
+}
+
 static bool keep_gpu(void *user, const struct gs_batch *batch, size_t row)
 {
     struct finder *finder = user;
@@ -26,9 +40,13 @@ static bool keep_gpu(void *user, const struct gs_batch *batch, size_t row)
         .runs_cuda = !finder->has_sm_counts || batch->columns[3].integers[row] > 0,
     };
 
-    gpu.index = gs_builder_add_gpu(
-        builder,
-        (struct gs_gpu){ vm == GS_NONE ? 0 : (int64_t)((uint64_t)vm >> 48), gpu.id, gpu.name });
+    struct gs_gpu facts =
+        gs_gpu_numbered(vm == GS_NONE ? 0 : (int64_t)((uint64_t)vm >> 48), gpu.id);
+
+    facts.name = gpu.name;
+    if (gpu.runs_cuda)
+        describe_gpu(builder, batch, row, &facts);
+    gpu.index = gs_builder_add_gpu(builder, facts);
     return gs_vector_push(&finder->gpus, gpu);
 }
 
@@ -117,8 +135,18 @@ static bool add_idle_devices(struct nsys_reader *reader)
 int nsys_read_devices(struct nsys_reader *reader, struct gs_error *err)
 {
     static const struct gs_scan_column gpu[] = {
-        { "id" },   { "name", GS_VALUE_TEXT }, { "busLocation", GS_VALUE_TEXT }, { "smCount" },
+        { "id" },
+        { "name", GS_VALUE_TEXT },
+        { "busLocation", GS_VALUE_TEXT },
+        { "smCount" },
         { "vmId" },
+        { "computeMajor" },
+        { "computeMinor" },
+        { "threadsPerWarp" },
+        { "maxWarpsPerSm" },
+        { "maxShmemPerSm" },
+        { "totalMemory" },
+        { "clockRate" },
     };
     static const struct gs_scan_column by_id[] = { { "pid" }, { "cudaId" }, { "gpuId" } };
     static const struct gs_scan_column by_bus[] = {

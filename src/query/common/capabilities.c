@@ -22,6 +22,12 @@ static const struct gs_field fields[GS_CAPABILITY_COUNT] = {
     HAS("gpu_metrics", GS_HAS_GPU_METRICS, "GPU counters over time"),
     HAS("nic_metrics", GS_HAS_NIC_METRICS, "Network counters over time"),
     HAS("target_info", GS_HAS_TARGET_INFO, "A description of the machine"),
+    HAS("ops", GS_HAS_OPERATORS, "A framework's operators"),
+    HAS("python", GS_HAS_PYTHON, "Python frames"),
+    HAS("mpi", GS_HAS_MPI, "MPI calls"),
+    HAS("alloc", GS_HAS_ALLOCATIONS, "Allocations and frees"),
+    HAS("counters", GS_HAS_COUNTERS, "Telemetry, or counters of kernels"),
+    HAS("gpu_ranges", GS_HAS_GPU_RANGES, "Ranges drawn on GPU streams"),
 };
 const struct gs_shape gs_capabilities_shape = GS_SHAPE(struct gs_capabilities, fields);
 

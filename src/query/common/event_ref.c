@@ -1,7 +1,5 @@
 #include "query/common/event_ref.h"
 
-#include <inttypes.h>
-
 #include "base/text.h"
 
 #define CONTEXT(...) GS_FIELD(struct gs_range_context, __VA_ARGS__)
@@ -63,16 +61,20 @@ const struct gs_view_column gs_event_ref_columns[] = {
     { NULL },
 };
 
-const char *gs_row_id(struct gs_arena *arena, enum gs_kind kind, int64_t row)
+const char *gs_row_id(struct gs_arena *arena, const struct gs_trace *trace, enum gs_kind kind,
+                      int64_t row)
 {
-    return gs_arena_printf(arena, "%s:%" PRId64, gs_kinds[kind].name, row);
+    char text[GS_ROW_ID_BYTES];
+
+    return gs_arena_copy(arena, text, gs_spell_row_id(trace, kind, row, text));
 }
 
-const char *gs_event_row_id(struct gs_arena *arena, struct gs_event event)
+const char *gs_event_row_id(struct gs_arena *arena, const struct gs_trace *trace,
+                            struct gs_event event)
 {
     return event.position == GS_NONE
                ? NULL
-               : gs_row_id(arena, event.kind, gs_event_get(event, GS_COL_ROW));
+               : gs_row_id(arena, trace, event.kind, gs_event_get(event, GS_COL_ROW));
 }
 
 const char *gs_event_name(const struct gs_trace *trace, struct gs_event event,
@@ -145,7 +147,7 @@ void gs_event_ref_fill(const struct gs_query *query, struct gs_event event,
     const struct gs_lane *lane = gs_event_lane(trace, event);
 
     ref->type = gs_kinds[event.kind].name;
-    ref->key = ref->row_id = gs_event_row_id(arena, event);
+    ref->key = ref->row_id = gs_event_row_id(arena, query->trace, event);
     ref->start_ns = gs_event_get(event, GS_COL_START);
     ref->process_id = gs_lane_process(trace, lane)->pid;
     ref->device_id = lane->place.device;
@@ -177,7 +179,7 @@ const struct gs_range_context *gs_range_context_of(const struct gs_query *query,
 
     if (context)
         *context = (struct gs_range_context){
-            gs_event_row_id(arena, range),
+            gs_event_row_id(arena, query->trace, range),
             gs_event_name(trace, range, arena),
             gs_link_get(trace, links, range, GS_COL_DEPTH),
             gs_link_get(trace, links, range, GS_COL_ITERATION),

@@ -34,8 +34,10 @@ void gs_event_ref_fill(const struct gs_query *query, struct gs_event event,
 const struct gs_range_context *gs_range_context_of(const struct gs_query *query,
                                                    struct gs_event event, struct gs_arena *arena);
 
-const char *gs_row_id(struct gs_arena *arena, enum gs_kind kind, int64_t row);
-const char *gs_event_row_id(struct gs_arena *arena, struct gs_event event);
+const char *gs_row_id(struct gs_arena *arena, const struct gs_trace *trace, enum gs_kind kind,
+                      int64_t row);
+const char *gs_event_row_id(struct gs_arena *arena, const struct gs_trace *trace,
+                            struct gs_event event);
 const char *gs_event_name(const struct gs_trace *trace, struct gs_event event,
                           struct gs_arena *arena);
 /* NULL for GS_NONE. */

@@ -116,9 +116,9 @@ static const struct neighbour *neighbour_of(const struct gs_trace *trace, int64_
     const struct gs_lane *lane = gs_event_lane(trace, event);
 
     if (neighbour)
-        *neighbour =
-            (struct neighbour){ gs_event_row_id(arena, event), gs_event_name(trace, event, arena),
-                                edge, lane->place.stream, gs_lane_process(trace, lane)->pid };
+        *neighbour = (struct neighbour){ gs_event_row_id(arena, trace, event),
+                                         gs_event_name(trace, event, arena), edge,
+                                         lane->place.stream, gs_lane_process(trace, lane)->pid };
     return neighbour;
 }
 

@@ -172,7 +172,7 @@ static void fetch_row(const void *source, size_t index, void *item, struct gs_ar
                                   gs_event_end(range), gs_event_get(range, GS_COL_DURATION),
                                   gs_link_get(trace, query->links, range, GS_COL_DEPTH) };
     row->process_id = gs_lane_process(trace, lane)->pid;
-    row->row_id = gs_event_row_id(scratch, range);
+    row->row_id = gs_event_row_id(scratch, query->trace, range);
     row->name = gs_event_name(trace, range, scratch);
     row->unfinished = gs_event_label(trace, range)->flags & GS_LABEL_UNFINISHED ? 1 : GS_NONE;
     row->cpu = cpu;

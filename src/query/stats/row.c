@@ -130,7 +130,8 @@ static void fill_parent(const struct gs_query *query, int64_t position, struct r
 {
     struct gs_event range = gs_event_at(query->trace, GS_RANGE, position);
 
-    row->nvtx_parent_key = position == GS_NONE ? "nvtx:none" : gs_event_row_id(arena, range);
+    row->nvtx_parent_key =
+        position == GS_NONE ? "nvtx:none" : gs_event_row_id(arena, query->trace, range);
     row->nvtx_parent_name =
         position == GS_NONE ? OUTSIDE_RANGES : gs_event_name(query->trace, range, arena);
     row->nvtx_parent_depth = gs_link_get(query->trace, query->links, range, GS_COL_DEPTH);

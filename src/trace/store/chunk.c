@@ -38,8 +38,10 @@ GS_ALWAYS_INLINE void narrow_to(const int64_t *restrict values, size_t count, ui
         NARROW(uint8_t);
     else if (width == 2)
         NARROW(uint16_t);
-    else
+    else if (width == 4)
         NARROW(uint32_t);
+    else
+        NARROW(uint64_t);
 }
 
 GS_ALWAYS_INLINE void narrow_loop(const int64_t *values, size_t count, struct gs_chunk chunk,
@@ -72,10 +74,7 @@ struct gs_chunk gs_chunk_pack(const int64_t *values, size_t count, struct gs_buf
     if (!room)
         return chunk;
     memset(room + size - 8, 0, 8);
-    if (chunk.width == 8)
-        memcpy(room, values, size);
-    else
-        narrow(values, count, chunk, room);
+    narrow(values, count, chunk, room);
     return chunk;
 }
 
@@ -84,7 +83,7 @@ struct gs_chunk gs_chunk_pack(const int64_t *values, size_t count, struct gs_buf
         const type *restrict packed = (const type *)view->data + first;                          \
         for (size_t i = 0; i < count; i++)                                                       \
             out[i] =                                                                             \
-                marks && packed[i] == (type)UINT32_MAX ? GS_NONE : (int64_t)(least + packed[i]); \
+                marks && packed[i] == (type)UINT64_MAX ? GS_NONE : (int64_t)(least + packed[i]); \
     } while (0)
 
 GS_ALWAYS_INLINE void widen_from(const struct gs_chunk_view *view, size_t first, size_t count,
@@ -96,8 +95,10 @@ GS_ALWAYS_INLINE void widen_from(const struct gs_chunk_view *view, size_t first,
         WIDEN(uint8_t);
     else if (view->width == 2)
         WIDEN(uint16_t);
-    else
+    else if (view->width == 4)
         WIDEN(uint32_t);
+    else
+        WIDEN(uint64_t);
 }
 
 GS_ALWAYS_INLINE void widen_loop(const struct gs_chunk_view *view, size_t first, size_t count,
@@ -108,8 +109,6 @@ GS_ALWAYS_INLINE void widen_loop(const struct gs_chunk_view *view, size_t first,
     if (view->width == 0) {
         for (size_t i = 0; i < count; i++)
             out[i] = least;
-    } else if (view->width == 8) {
-        memcpy(out, (const int64_t *)view->data + first, count * sizeof(*out));
     } else if (view->has_missing) {
         widen_from(view, first, count, true, out);
     } else {

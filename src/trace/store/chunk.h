@@ -8,8 +8,8 @@
 struct gs_chunk {
     int64_t least, most; /* of the values that are not missing; GS_NONE if there are none */
     uint64_t offset : 56;
-    uint64_t width : 4;       /* 0, 1, 2, 4, or 8 for the values as they are */
-    uint64_t has_missing : 4; /* stored as all ones, below width 8 */
+    uint64_t width : 4;       /* 0, 1, 2, 4 or 8 */
+    uint64_t has_missing : 4; /* stored as all ones */
 };
 
 /* Appends at least one value to `out`, padded to eight bytes; the offset is within `out`. */
@@ -27,7 +27,7 @@ void gs_chunk_unpack(const struct gs_chunk_view *view, size_t first, size_t coun
 
 static inline int64_t gs_chunk_value(const struct gs_chunk_view *view, size_t index)
 {
-    uint32_t distance;
+    uint64_t distance;
 
     switch (view->width) {
     case 1:
@@ -40,13 +40,14 @@ static inline int64_t gs_chunk_value(const struct gs_chunk_view *view, size_t in
         distance = ((const uint32_t *)view->data)[index];
         break;
     case 8:
-        return ((const int64_t *)view->data)[index];
+        distance = ((const uint64_t *)view->data)[index];
+        break;
     default:
         return view->least;
     }
-    if (view->has_missing && distance == UINT32_MAX >> (32 - 8 * view->width))
+    if (view->has_missing && distance == UINT64_MAX >> (64 - 8 * view->width))
         return GS_NONE;
-    return view->least + distance;
+    return (int64_t)((uint64_t)view->least + distance);
 }
 
 #endif

@@ -12,6 +12,7 @@ enum gs_column {
     GS_COL_LANE,
     GS_COL_ROW, /* the record's number in its source */
     GS_COL_CORRELATION,
+    GS_COL_ORIGIN, /* where the importer finds the record again, if its row does not tell */
 
     GS_COL_GRAPH,
     GS_COL_GRAPH_NODE,
@@ -27,15 +28,20 @@ enum gs_column {
     GS_COL_STATIC_SHARED,
     GS_COL_DYNAMIC_SHARED,
     GS_COL_BYTES,
-    GS_COL_VALUE,
+    GS_COL_VALUE,    /* of a memset or counter; an MPI tag; all bytes in use after an allocation */
+    GS_COL_RESERVED, /* bytes that the allocator holds after an allocation */
+    GS_COL_PEER,     /* the other rank of an MPI call, or its root */
     GS_COL_SOURCE_MEMORY,
     GS_COL_TARGET_MEMORY,
     GS_COL_EVENT,
     GS_COL_EVENT_SYNC,
-    GS_COL_STACK,
+    GS_COL_STACK,    /* an id among the frames of the event's own part */
     GS_COL_SEQUENCE, /* PyTorch's, which pairs an operator with its backward one */
     GS_COL_OPERATOR,
-    GS_COL_DETAIL, /* a string: the rest of a range's text */
+    /* A string: the rest of a range's text, an operator's input shapes as a JSON array, or a
+     * collective kernel's arguments as a JSON object. A range's full name spells the last three. */
+    GS_COL_DETAIL,
+    GS_COL_TYPES, /* a string: an operator's input types as a JSON array */
     GS_COL_CPU,
     GS_COL_ADDRESS,
     GS_COL_EXCLUSION, /* why the record is no event: a gs_note_code */

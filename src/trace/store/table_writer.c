@@ -16,6 +16,7 @@ struct sink {
 struct gs_table_writer {
     struct gs_block_file file;
     struct sink *sinks;
+    int64_t shift;
 };
 
 struct gs_table_writer *gs_table_writer_new(struct gs_part_writer *part,
@@ -85,6 +86,29 @@ int gs_table_put_block(struct gs_table_writer *writer, size_t worker, size_t blo
     return rows->count ? gs_block_file_put(&writer->file, worker, block, rows, err) : 0;
 }
 
+void gs_table_shift_starts(struct gs_table_writer *writer, int64_t offset)
+{
+    writer->shift = offset;
+}
+
+static int64_t shifted(int64_t time, int64_t offset)
+{
+    return time == GS_NONE ? GS_NONE : (int64_t)((uint64_t)time + (uint64_t)offset);
+}
+
+/* Values are stored as distances from their block's least, so only the descriptions change. */
+static void shift_blocks(struct gs_block_file *file, int64_t offset)
+{
+    for (size_t at = 0; at < file->descriptions.size; at += gs_block_size(file->columns)) {
+        struct gs_block *block = (struct gs_block *)(file->descriptions.data + at);
+        struct gs_chunk *start = &block->chunks[gs_column_slot(file->columns, GS_COL_START)];
+
+        block->last_end = shifted(block->last_end, offset);
+        start->least = shifted(start->least, offset);
+        start->most = shifted(start->most, offset);
+    }
+}
+
 static void widen_bounds(struct gs_block *group, const struct gs_block *block, size_t chunk_count)
 {
     group->rows += block->rows;
@@ -138,6 +162,8 @@ int gs_table_finish(struct gs_table_writer *writer, uint32_t section, struct gs_
         *view = (struct gs_table){ 0 };
     if (!file->blocks.count)
         return 0;
+    if (writer->shift)
+        shift_blocks(file, writer->shift);
 
     struct gs_buffer directory = { 0 };
     struct gs_table_header header = write_directory(file, &directory);

@@ -24,6 +24,9 @@ int gs_table_end_run(struct gs_table_writer *writer, size_t worker, struct gs_er
 int gs_table_put_block(struct gs_table_writer *writer, size_t worker, size_t block,
                        const struct gs_rows *rows, struct gs_error *err);
 
+/* The offset is added to every start when the table is finished. */
+void gs_table_shift_starts(struct gs_table_writer *writer, int64_t offset);
+
 /* Writes the table as a section. `view`, if not NULL, can read it while the part's writer lives. */
 int gs_table_finish(struct gs_table_writer *writer, uint32_t section, struct gs_table *view,
                     struct gs_error *err);
