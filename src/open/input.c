@@ -113,7 +113,7 @@ static bool load(struct gs_input *input, enum gs_part_id id, const struct gs_par
     case GS_PART_EVENTS:
         return load_events(input, part);
     case GS_PART_LINKS:
-        return gs_links_load(&input->links, part);
+        return gs_links_load(&input->links, &input->trace, part);
     case GS_PART_LAUNCHES:
         input->launches = gs_table_open(part, GS_SECTION_LAUNCHES);
         return !gs_part_is_damaged(part);

@@ -257,7 +257,8 @@ static bool correlate(const struct gs_query *query, struct gs_wanted_row wanted,
     bool ok = true;
 
     if (seed.position != GS_NONE &&
-        GS_KIND(seed.kind) & (GS_PRIMARY_KINDS | GS_KIND(GS_GPU_EVENT) | GS_KIND(GS_OVERHEAD)))
+        GS_KIND(seed.kind) & (GS_PRIMARY_KINDS | GS_KIND(GS_GPU_EVENT) | GS_KIND(GS_OVERHEAD) |
+                              GS_KIND(GS_ALLOC) | GS_KIND(GS_COUNTER)))
         ok = gather(trace, gs_event_lane(trace, seed)->place.process,
                     gs_event_get(seed, GS_COL_CORRELATION), &found);
     row->key = row->row_id = gs_row_id(query->arena, query->trace, wanted.kind, wanted.row);
@@ -318,8 +319,7 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
 
     if (!data || !rows || !auxiliaries)
         return gs_fail_memory(err);
-    if (gs_query_open(call, result, &query, err) ||
-        gs_parse_row_ids(call, &result->arena, &wanted, err) ||
+    if (gs_query_open(call, result, &query, err) || gs_parse_row_ids(query, &wanted, err) ||
         gs_query_need(query, GS_PART_LINKS, err))
         return -1;
     for (size_t i = 0; i < call->operand_count; i++) {

@@ -1,10 +1,10 @@
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/text.h"
 #include "query/common/event_ref.h"
 #include "query/common/filter.h"
 #include "query/timeline_verbs.h"
+#include "trace/range_walk.h"
 
 struct frame {
     int64_t depth;
@@ -23,10 +23,12 @@ struct row {
     int64_t sync_type, event_id, event_sync_id, event_class, overhead_type;
     const char *sync_type_name, *event_class_name, *overhead_type_name;
     const char *path, *parent_row_id, *parent_name;
-    int64_t iter_index;
+    int64_t iter_index, sequence_id, operator_id;
     int64_t pid, cpu, cpu_cycles, thread_state;
     const char *thread_state_name;
-    struct gs_list callchain, source;
+    struct gs_list callchain, python_stack;
+    const char *file;
+    struct gs_list source;
 };
 
 struct data {
@@ -74,12 +76,16 @@ static const struct gs_field row_fields[] = {
     ROW(parent_row_id, GS_TEXT, "The range around it"),
     ROW(parent_name, GS_TEXT, "That range's name"),
     ROW(iter_index, GS_INTEGER, "Earlier ranges of its name, thread and domain"),
+    ROW(sequence_id, GS_INTEGER, "PyTorch's number that pairs an operator with its backward"),
+    ROW(operator_id, GS_INTEGER, "PyTorch's number of the operator call"),
     ROW(pid, GS_INTEGER, "Process of a sample"),
     ROW(cpu, GS_INTEGER, "Core"),
     ROW(cpu_cycles, GS_INTEGER, "As recorded"),
     ROW(thread_state, GS_INTEGER, "State of the thread"),
     ROW(thread_state_name, GS_TEXT, "The same in words"),
-    ROW(callchain, GS_OBJECTS, "The sample's stack, leaf first", &frame_shape),
+    ROW(callchain, GS_OBJECTS, "The stack that was recorded with it, leaf first", &frame_shape),
+    ROW(python_stack, GS_TEXTS, "The Python frames around it or its launch, outermost first"),
+    ROW(file, GS_TEXT, "Which of several files it is from"),
     ROW(source, GS_MEMBERS, "Every field of the record in its source"),
 };
 static const struct gs_shape row_shape = GS_SHAPE(struct row, row_fields);
@@ -106,7 +112,7 @@ static void fill_range(const struct gs_query *query, struct gs_event event, stru
 {
     const struct gs_trace *trace = query->trace;
     struct gs_event parent =
-        gs_event_at(trace, GS_RANGE, gs_link_get(trace, query->links, event, GS_COL_PARENT));
+        gs_scope_at(trace, query->links, gs_link_get(trace, query->links, event, GS_COL_PARENT));
 
     row->path =
         gs_path_name(query, gs_link_get(trace, query->links, event, GS_COL_PATH), query->arena);
@@ -134,6 +140,8 @@ static void fill_event(const struct gs_query *query, struct gs_event event, stru
     row->event_sync_id = gs_event_get(event, GS_COL_EVENT_SYNC);
     if (GS_KIND(event.kind) & GS_PRIMARY_KINDS)
         fill_launch(query, event, row);
+    if (GS_KIND(event.kind) & GS_OWNING_KINDS)
+        fill_range(query, event, row);
     switch (event.kind) {
     case GS_KERNEL:
         row->short_name = gs_trace_string(query->trace, label->short_name);
@@ -142,8 +150,9 @@ static void fill_event(const struct gs_query *query, struct gs_event event, stru
         row->sync_type = label->code;
         row->sync_type_name = row->ref.name;
         break;
-    case GS_RANGE:
-        fill_range(query, event, row);
+    case GS_OPERATOR:
+        row->sequence_id = gs_event_get(event, GS_COL_SEQUENCE);
+        row->operator_id = gs_event_get(event, GS_COL_OPERATOR);
         break;
     case GS_GRAPH_NODE:
         row->original_graph_node_id = gs_event_get(event, GS_COL_ORIGINAL);
@@ -179,11 +188,10 @@ static struct gs_list read_stack(const struct gs_trace *samples, int64_t stack,
 
         const struct gs_label *label =
             gs_trace_label(samples, gs_table_get(table, at, GS_COL_LABEL));
-        int64_t address = gs_table_get(table, at, GS_COL_ADDRESS);
 
         frames[i] = (struct frame){
             gs_table_get(table, at, GS_COL_ROW),
-            address == GS_NONE ? NULL : gs_arena_printf(arena, "0x%" PRIx64, (uint64_t)address),
+            gs_address_text(gs_table_get(table, at, GS_COL_ADDRESS), arena),
             gs_trace_string(samples, label->name),
             gs_trace_string(samples, label->variant),
             (label->flags & GS_LABEL_KERNEL_MODE) != 0,
@@ -191,6 +199,45 @@ static struct gs_list read_stack(const struct gs_trace *samples, int64_t stack,
         };
     }
     return (struct gs_list){ count, frames };
+}
+
+static struct gs_list read_python_stack(const struct gs_query *query, struct gs_event event)
+{
+    const struct gs_trace *trace = query->trace;
+    int64_t start = gs_event_get(event, GS_COL_START), end = gs_event_end(event);
+    int64_t thread = gs_event_lane(trace, event)->thread_index;
+    GS_VECTOR(const char *) names = { 0 };
+    struct gs_range_walk walk;
+    struct gs_error ignored;
+    bool ok = true;
+
+    if (end == GS_NONE)
+        return (struct gs_list){ 0 };
+    for (gs_range_walk_begin(&walk, &trace->events[GS_PYTHON], end, start + 1);
+         ok && gs_range_walk_reached(&walk, start); gs_range_walk_next(&walk)) {
+        if (gs_range_walk_end(&walk) >= end &&
+            trace->lanes.items[walk.lane[walk.at]].thread_index == thread)
+            ok = gs_vector_push(&names, gs_label_name(trace, walk.label[walk.at]));
+    }
+    if (!gs_query_keep(query, (void *)names.items, &ignored) && ok)
+        return (struct gs_list){ names.count, names.items };
+    query->arena->failed = true;
+    return (struct gs_list){ 0 };
+}
+
+/* GPU work has the stacks of its launch. */
+static void fill_stacks(const struct gs_query *query, struct gs_event event, struct row *row)
+{
+    if (GS_KIND(event.kind) & GS_DEVICE_KINDS)
+        event = gs_event_at(query->trace, GS_CALL,
+                            gs_link_get(query->trace, query->links, event, GS_COL_CALL));
+
+    int64_t stack = gs_event_get(event, GS_COL_STACK);
+
+    if (stack != GS_NONE &&
+        gs_table_find(&query->trace->frames, GS_COL_START, stack, GS_NONE) != GS_NONE)
+        row->callchain = read_stack(query->trace, stack, query->arena);
+    row->python_stack = read_python_stack(query, event);
 }
 
 static void fill_sample(const struct gs_query *query, struct gs_event event, struct row *row)
@@ -262,10 +309,15 @@ static int inspect(struct gs_query *query, struct gs_wanted_row wanted, struct r
 
     gs_event_ref_fill(query, event, &row->ref, query->arena);
     row->excluded = exclusion == GS_NONE ? NULL : gs_note_name((enum gs_note_code)exclusion);
+    if (query->trace->files.count)
+        row->file = gs_trace_string(
+            query->trace,
+            query->trace->files.items[gs_source_row_of(query->trace, wanted.row).file].path);
     if (is_sample) {
         fill_sample(query, event, row);
     } else {
         fill_event(query, event, row);
+        fill_stacks(query, event, row);
         fill_source(query, event, row);
     }
     return 0;
@@ -281,8 +333,7 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
 
     if (!data || !rows)
         return gs_fail_memory(err);
-    if (gs_query_open(call, result, &query, err) ||
-        gs_parse_row_ids(call, &result->arena, &wanted, err))
+    if (gs_query_open(call, result, &query, err) || gs_parse_row_ids(query, &wanted, err))
         return -1;
     for (size_t i = 0; i < call->operand_count; i++) {
         if (inspect(query, wanted[i], &rows[i], err))

@@ -107,8 +107,7 @@ static void add_views(const struct gs_query *query, const struct data *data)
         devices.title = gs_arena_printf(query->arena, "Wall time %s, with no GPU work",
                                         gs_human_duration(data->wall_ns).text);
     if (!query->trace->streams.count)
-        devices.footer =
-            "The program did not reach a GPU, or was recorded without nsys profile --trace=cuda.";
+        devices.footer = "The program did not reach a GPU, or its GPU work was not recorded.";
     if (gs_query_may_lack(query, GS_WORK_KINDS))
         devices.footer = "The file is damaged: work may be missing, so gaps may be false.";
     gs_result_add_view(query->result, devices);
@@ -127,7 +126,7 @@ static void suggest(const struct gs_query *query, const struct data *data,
         return;
     }
     gs_query_suggest(query, "Every kernel, copy and call", "stats", NULL);
-    if (trace->events[GS_RANGE].header.row_count && trace->events[GS_CALL].header.row_count)
+    if (gs_can_attribute(trace))
         gs_query_suggest(query, "GPU time by phase of the program", "slices", "--aggregate");
     else
         gs_query_suggest(query, "How far the work overlaps", "concurrency", NULL);

@@ -199,7 +199,7 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
     bool needs_links = search->with_ranges;
 
     for (size_t i = 0; i < search->ranking.count; i++)
-        needs_links |= found_event(search, i).kind == GS_RANGE;
+        needs_links |= (GS_KIND(found_event(search, i).kind) & GS_OWNING_KINDS) != 0;
     if (needs_links && gs_query_need(query, GS_PART_LINKS, err))
         return -1;
     data->count = (int64_t)search->ranking.count;
@@ -222,7 +222,8 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
 
 static const struct gs_flag type_flag = {
     "type", "KINDS",
-    "A comma list of kernel, memcpy, memset, graph, sync, cuda_event, runtime, osrt, nvtx, "
+    "A comma list of kernel, memcpy, memset, graph, sync, cuda_event, runtime, osrt, nvtx, op, "
+    "python, mpi, alloc, counter, gpu_range, "
     "graph_node, graph_event and overhead",
     "all"
 };

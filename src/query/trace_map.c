@@ -15,7 +15,7 @@ struct physical {
 };
 
 struct scope {
-    int64_t process_id, device_id;
+    int64_t process_id, rank, device_id;
     const char *process_name;
     int64_t gpu_id;
     const char *gpu_name;
@@ -64,6 +64,7 @@ static const struct gs_shape physical_shape = GS_SHAPE(struct physical, physical
 
 static const struct gs_field scope_fields[] = {
     GS_FIELD(struct scope, process_id, GS_INTEGER, GS_ALWAYS, "For --process"),
+    GS_FIELD(struct scope, rank, GS_INTEGER, GS_OPTIONAL, "For --rank"),
     GS_FIELD(struct scope, device_id, GS_INTEGER, GS_ALWAYS, "For --device"),
     GS_FIELD(struct scope, process_name, GS_TEXT, GS_OPTIONAL, "The program"),
     GS_FIELD(struct scope, gpu_id, GS_INTEGER, GS_OPTIONAL, "The physical GPU"),
@@ -140,9 +141,12 @@ static const struct devices *map_devices(const struct gs_trace *trace, struct gs
         const struct gs_device *device = &trace->devices.items[i];
         const struct gs_process *process = &trace->processes.items[device->process];
 
-        scopes[i] =
-            (struct scope){ process->pid, device->ordinal, gs_trace_string(trace, process->name),
-                            gs_device_gpu_id(trace, device), gs_trace_string(trace, device->name) };
+        scopes[i] = (struct scope){ process->pid,
+                                    process->rank,
+                                    device->ordinal,
+                                    gs_trace_string(trace, process->name),
+                                    gs_device_gpu_id(trace, device),
+                                    gs_trace_string(trace, device->name) };
     }
     *physical = (struct physical){ (int64_t)trace->gpus.count, { trace->gpus.count, ids } };
     *devices =
@@ -180,13 +184,13 @@ static const struct processes *map_processes(const struct gs_query *query)
 static int rank_paths(const struct gs_query *query, struct gs_ranking *ranking,
                       struct gs_error *err)
 {
-    struct gs_cursor paths = gs_cursor_on(&query->links->of[GS_RANGE], GS_COL_PATH);
+    struct gs_cursor paths = gs_cursor_on(&query->links->scope_links, GS_COL_PATH);
     int64_t(*totals)[2] = calloc(query->links->path_count + 1, sizeof(*totals));
     struct gs_range_walk walk;
 
     if (!totals)
         return gs_fail_memory(err);
-    for (gs_range_walk_begin(&walk, query->trace, INT64_MIN, INT64_MAX);
+    for (gs_range_walk_begin(&walk, &query->links->scopes, INT64_MIN, INT64_MAX);
          gs_range_walk_reached(&walk, INT64_MAX); gs_range_walk_next(&walk)) {
         int64_t path = gs_cursor_get(&paths, gs_range_walk_position(&walk));
 
@@ -248,14 +252,21 @@ int gs_trace_map_make(struct gs_query *query, const struct gs_trace_map **out, s
     *out = map;
     if (!map->devices || !map->processes)
         return gs_fail_memory(err);
-    return gs_trace_has(query->trace, GS_HAS_NVTX) ? map_ranges(query, map, err) : 0;
+    if (!gs_trace_has(query->trace, GS_HAS_NVTX) && !gs_can_attribute(query->trace))
+        return 0;
+    return map_ranges(query, map, err);
 }
 
 void gs_trace_map_add_views(const struct gs_query *query, const struct gs_trace_map *map)
 {
     static const struct gs_view_column scope_columns[] = {
-        { "process_id", "Process" }, { "process_name", "Program" }, { "device_id", "Device" },
-        { "gpu_id", "GPU id" },      { "gpu_name", "GPU" },         { NULL },
+        { "process_id", "Process" },
+        { "rank", "Rank" },
+        { "process_name", "Program" },
+        { "device_id", "Device" },
+        { "gpu_id", "GPU id" },
+        { "gpu_name", "GPU" },
+        { NULL },
     };
     static const struct gs_view_column path_columns[] = {
         { "path", "Longest ranges" },

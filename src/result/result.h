@@ -7,7 +7,7 @@
 #include "result/shape.h"
 
 struct gs_applied_scope {
-    int64_t device, stream, native_pid;
+    int64_t device, stream, native_pid, rank;
     const char *kind;
     const char *nvtx_pattern;
     struct gs_list time_window_ns;

@@ -118,7 +118,7 @@ static int add_events(struct gs_builder *builder, size_t worker_index, enum gs_k
 
         span = (struct gs_span){ gs_min(span.start, event.start), gs_max(span.end, event.end) };
         total = gs_add_total(total, duration[i]);
-        use->has_events = true;
+        use->kinds |= GS_KIND(kind);
         if (!is_work)
             continue;
         if (GS_UNLIKELY(!use->has_work || event.start < use->work.start)) {
@@ -174,7 +174,7 @@ static int hold_unfinished(struct gs_builder_worker *worker, enum gs_kind kind,
     gs_row_buffer_append(held, rows, at, 1);
     totals->span = gs_span_join(totals->span, (struct gs_span){ start, start });
     totals->event_count++;
-    worker->lanes.items[rows->columns[GS_COL_LANE][at]].has_events = true;
+    worker->lanes.items[rows->columns[GS_COL_LANE][at]].kinds |= GS_KIND(kind);
     gs_tally_add(&worker->tally, GS_NOTE_UNFINISHED_RANGE, kind, rows->columns[GS_COL_ROW][at], 1);
     return 0;
 }

@@ -39,11 +39,17 @@ static struct gs_lane_use use_of(const struct gs_builder *builder, size_t lane)
 
         if (lane >= worker->lanes.count)
             continue;
-        use.has_events |= worker->lanes.items[lane].has_events;
+        use.kinds |= worker->lanes.items[lane].kinds;
         if (worker->lanes.items[lane].has_work)
             use.work = gs_span_join(use.work, worker->lanes.items[lane].work);
     }
     return use;
+}
+
+/* Telemetry covers GPUs that a process never used. They are not its devices. */
+static bool is_only_measured(struct gs_lane_use use)
+{
+    return use.kinds && !(use.kinds & GS_DEVICE_KINDS);
 }
 
 static bool list_lanes(struct gs_builder *builder)
@@ -57,9 +63,9 @@ static bool list_lanes(struct gs_builder *builder)
 
         struct gs_lane_use use = use_of(builder, i);
 
-        if (use.has_events)
+        if (use.kinds)
             builder->processes.items[lane.place.process].order = 0;
-        if (lane.place.device != GS_NONE || use.work.start != GS_NONE)
+        if ((lane.place.device != GS_NONE && !is_only_measured(use)) || use.work.start != GS_NONE)
             gs_builder_add_device(builder, lane.place.process, lane.place.device, GS_NONE, GS_NONE);
     }
     return !builder->out_of_memory;
@@ -137,7 +143,7 @@ static bool number_streams(struct gs_builder *builder, ranking *order)
         int64_t device =
             gs_tuple_find(&builder->device_keys, (int64_t[]){ place->process, place->device });
 
-        if (device >= 0 && place->thread == GS_NONE)
+        if (device >= 0 && place->thread == GS_NONE && !is_only_measured(use_of(builder, i)))
             order->items[order->count++] = (struct ranked){ { device, place->stream }, i };
     }
     gs_vector_sort(order, compare_ranked);
@@ -167,9 +173,10 @@ static void number_threads(struct gs_builder *builder, ranking *order)
     for (size_t i = 0; i < order->count; i++) {
         const struct gs_place *place = &builder->lanes.items[i].place;
 
-        order->items[i] =
-            (struct ranked){ { builder->processes.items[place->process].pid_order, place->thread },
-                             i };
+        /* A stream counts as a thread, for the ranges that are drawn on it. */
+        order->items[i] = (struct ranked){ { builder->processes.items[place->process].pid_order,
+                                             place->thread, builder->lanes.items[i].stream_index },
+                                           i };
     }
     gs_vector_sort(order, compare_ranked);
     for (size_t at = 0; at < order->count; at++) {
@@ -226,8 +233,8 @@ bool gs_builder_arrange(struct gs_builder *builder)
 
     if (ok) {
         order_processes(builder, &order);
-        number_threads(builder, &order);
         ok = order_devices(builder) && number_streams(builder, &order) && order_domains(builder);
+        number_threads(builder, &order);
     }
     gs_vector_free(&order);
     return ok;

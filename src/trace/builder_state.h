@@ -16,7 +16,8 @@ struct gs_kind_totals {
 };
 
 struct gs_lane_use {
-    bool has_events, has_work;
+    unsigned kinds; /* of its events */
+    bool has_work;
     struct gs_span work;
 };
 

@@ -15,7 +15,8 @@ enum {
 
 struct job {
     const struct gs_trace *trace;
-    const struct gs_table *range_links;
+    const struct gs_links *links;
+    const struct gs_table *calls; /* or, in a projected trace, work */
     struct gs_table_writer *writer;
     size_t stretch_blocks;
 };
@@ -87,7 +88,7 @@ static const struct gs_open_range *innermost(gs_open_ranges *stack, int64_t star
 static bool enclose_block(struct sweep *sweep, size_t block)
 {
     const struct gs_trace *trace = sweep->job->trace;
-    const struct gs_table *calls = &trace->events[GS_CALL];
+    const struct gs_table *calls = sweep->job->calls;
     int64_t start[GS_BLOCK_ROWS], duration[GS_BLOCK_ROWS], lane[GS_BLOCK_ROWS];
     size_t rows = gs_table_block_rows(calls, block);
 
@@ -117,11 +118,11 @@ static bool enclose_block(struct sweep *sweep, size_t block)
 static int enclose_stretch(void *user, size_t task, size_t worker, struct gs_error *err)
 {
     const struct job *job = user;
-    const struct gs_table *calls = &job->trace->events[GS_CALL];
+    const struct gs_table *calls = job->calls;
     size_t first = task * job->stretch_blocks;
     size_t end = gs_min_size(first + job->stretch_blocks, calls->header.block_count);
     size_t stack_count = (size_t)job->trace->facts.thread_count + job->trace->processes.count;
-    struct sweep sweep = { job, .paths = gs_cursor_on(job->range_links, GS_COL_PATH),
+    struct sweep sweep = { job, .paths = gs_cursor_on(&job->links->scope_links, GS_COL_PATH),
                            .stacks = calloc(stack_count, sizeof(*sweep.stacks)) };
     struct gs_rows rows = { .columns = {
                                 [GS_COL_RANGE] = sweep.range[0],
@@ -133,8 +134,8 @@ static int enclose_stretch(void *user, size_t task, size_t worker, struct gs_err
 
     if (!sweep.stacks)
         return gs_fail_memory(err);
-    gs_range_walk_begin(&sweep.walk, job->trace, gs_table_chunk(calls, first, GS_COL_START).least,
-                        INT64_MAX);
+    gs_range_walk_begin(&sweep.walk, &job->links->scopes,
+                        gs_table_chunk(calls, first, GS_COL_START).least, INT64_MAX);
     for (size_t block = first; !rc && block < end; block++) {
         rows.count = gs_table_block_rows(calls, block);
         rc = enclose_block(&sweep, block)
@@ -147,12 +148,13 @@ static int enclose_stretch(void *user, size_t task, size_t worker, struct gs_err
     return rc;
 }
 
-int gs_enclose_calls(const struct gs_trace *trace, const struct gs_table *range_links,
-                     const struct gs_context *context, struct gs_part_writer *part,
-                     struct gs_table *call_links, struct gs_error *err)
+int gs_enclose(const struct gs_trace *trace, const struct gs_links *links, enum gs_kind kind,
+               const struct gs_context *context, struct gs_part_writer *part,
+               struct gs_table *enclosures, struct gs_error *err)
 {
-    size_t block_count = trace->events[GS_CALL].header.block_count;
-    struct job job = { trace, range_links,
+    size_t block_count = trace->events[kind].header.block_count;
+    uint32_t section = (kind == GS_CALL ? GS_SECTION_LINKS : GS_SECTION_ENCLOSURES) + kind;
+    struct job job = { trace, links, &trace->events[kind],
                        gs_table_writer_new(part, context, CALL_LINKS, GS_BY_BLOCK),
                        gs_max_size(LEAST_STRETCH_BLOCKS, block_count / MOST_STRETCHES) };
 
@@ -164,7 +166,7 @@ int gs_enclose_calls(const struct gs_trace *trace, const struct gs_table *range_
                              enclose_stretch, &job, err);
 
     if (!rc)
-        rc = gs_table_finish(job.writer, GS_SECTION_LINKS + GS_CALL, call_links, err);
+        rc = gs_table_finish(job.writer, section, enclosures, err);
     gs_table_writer_free(job.writer);
     return rc;
 }

@@ -19,7 +19,7 @@ struct job {
 static int add_block(const struct job *job, size_t block, size_t worker, struct gs_error *err)
 {
     const struct gs_table *work = &job->trace->events[job->kind],
-                          *calls = &job->trace->events[GS_CALL];
+                          *calls = job->links->is_projected ? work : &job->trace->events[GS_CALL];
     struct gs_cursor call_start = gs_cursor_on(calls, GS_COL_START);
     struct gs_cursor call_duration = gs_cursor_on(calls, GS_COL_DURATION);
     struct gs_cursor call_lane = gs_cursor_on(calls, GS_COL_LANE);
@@ -43,7 +43,7 @@ static int add_block(const struct job *job, size_t block, size_t worker, struct 
     gs_table_read(work, block, GS_COL_DURATION, work_duration);
     gs_table_read(work, block, GS_COL_LANE, lane);
     for (size_t i = 0; i < work_rows; i++) {
-        int64_t call = gs_chunk_value(&call_of, i);
+        int64_t call = calls == work ? gs_position(block, i) : gs_chunk_value(&call_of, i);
 
         if (call == GS_NONE || gs_cursor_get(&call_start, call) == GS_NONE)
             continue;

@@ -20,7 +20,8 @@ struct linker {
     const struct gs_trace *trace;
     const struct gs_context *context;
     struct gs_part_writer *part;
-    struct gs_table call_links;
+    struct gs_links links;
+    struct gs_table call_links, own_enclosures;
     struct gs_call_index index;
     struct link_worker *workers;
     enum gs_kind kind; /* being linked */
@@ -75,6 +76,11 @@ static void find_calls(const struct linker *linker, size_t worker, size_t block,
     }
 }
 
+static bool is_enclosed_itself(const struct linker *linker)
+{
+    return linker->links.is_projected && GS_KIND(linker->kind) & GS_WORK_KINDS;
+}
+
 static int link_block(void *user, size_t block, size_t worker, struct gs_error *err)
 {
     const struct linker *linker = user;
@@ -87,7 +93,9 @@ static int link_block(void *user, size_t block, size_t worker, struct gs_error *
     for (size_t c = 0; c < GS_COUNT(inherited); c++) {
         struct gs_cursor cursor = gs_cursor_on(&linker->call_links, inherited[c]);
 
-        for (size_t i = 0; i < rows.count; i++)
+        if (is_enclosed_itself(linker))
+            gs_table_read(&linker->own_enclosures, block, inherited[c], values[c]);
+        for (size_t i = 0; !is_enclosed_itself(linker) && i < rows.count; i++)
             values[c][i] = call[i] == GS_NONE ? GS_NONE : gs_cursor_get(&cursor, call[i]);
         rows.columns[inherited[c]] = values[c];
     }
@@ -102,6 +110,10 @@ static int link_block(void *user, size_t block, size_t worker, struct gs_error *
 static int link_kind(struct linker *linker, enum gs_kind kind, struct gs_error *err)
 {
     linker->kind = kind;
+    if (is_enclosed_itself(linker) &&
+        gs_enclose(linker->trace, &linker->links, kind, linker->context, linker->part,
+                   &linker->own_enclosures, err))
+        return -1;
     linker->writer = gs_table_writer_new(linker->part, linker->context, WORK_LINKS, GS_BY_BLOCK);
     if (!linker->writer)
         return gs_fail_memory(err);
@@ -135,15 +147,32 @@ static int index_calls(struct linker *linker, struct gs_error *err)
     return rc;
 }
 
+static int nest_scopes(struct linker *linker, struct gs_error *err)
+{
+    const struct gs_trace *trace = linker->trace;
+    struct gs_links *links = &linker->links;
+    enum gs_kind sole = gs_sole_scope_kind(trace);
+
+    links->is_projected = sole == GS_GPU_RANGE;
+    if (sole != GS_KIND_COUNT) {
+        links->scopes = trace->events[sole];
+        return gs_nest_ranges(trace, links, GS_SECTION_LINKS + sole, linker->context, linker->part,
+                              err);
+    }
+    if (gs_merge_scopes(trace, linker->context, linker->part, &links->scopes, err) ||
+        gs_nest_ranges(trace, links, GS_SECTION_SCOPE_LINKS, linker->context, linker->part, err) ||
+        gs_split_scope_links(trace, links, GS_RANGE, linker->context, linker->part, err))
+        return -1;
+    return gs_split_scope_links(trace, links, GS_OPERATOR, linker->context, linker->part, err);
+}
+
 static int link_all(struct linker *linker, struct gs_error *err)
 {
-    struct gs_table range_links;
-
     if (!linker->workers)
         return gs_fail_memory(err);
-    if (gs_nest_ranges(linker->trace, linker->context, linker->part, &range_links, err) ||
-        gs_enclose_calls(linker->trace, &range_links, linker->context, linker->part,
-                         &linker->call_links, err) ||
+    if (nest_scopes(linker, err) ||
+        gs_enclose(linker->trace, &linker->links, GS_CALL, linker->context, linker->part,
+                   &linker->call_links, err) ||
         index_calls(linker, err))
         return -1;
     for (enum gs_kind kind = 0; kind < GS_LAUNCHED_KIND_COUNT; kind++) {

@@ -21,14 +21,22 @@ enum gs_links_section {
     GS_SECTION_PATHS,
     GS_SECTION_LINK_NOTES,
     GS_SECTION_LAUNCHES,
-    GS_SECTION_LINKS, /* plus the kind */
+    GS_SECTION_SCOPES,
+    GS_SECTION_SCOPE_LINKS,
+    GS_SECTION_LINKS, /* plus the kind, as is the next */
+    GS_SECTION_ENCLOSURES = GS_SECTION_LINKS + GS_KIND_COUNT,
 };
 
 struct gs_links {
     const struct gs_part *part;
-    /* Each runs beside the events of its kind, position for position. Ranges have PARENT, DEPTH,
-     * PATH, ITERATION and OCCURRENCE. Calls have RANGE, PATH and their BORROWED forms, and launched
-     * kinds have those of their CALL. */
+    /* What can own work: the ranges and operators, in one table. PARENT and RANGE are positions in
+     * it. A trace that has neither has its GPU ranges here, and is `projected`: work then belongs
+     * to what encloses it on its stream, not to what encloses its call. */
+    struct gs_table scopes, scope_links;
+    bool is_projected;
+    /* Each runs beside the events of its kind, position for position. The scopes' kinds have
+     * PARENT, DEPTH, PATH, ITERATION and OCCURRENCE. Calls have RANGE, PATH and their BORROWED
+     * forms, and launched kinds have those of their CALL. */
     struct gs_table of[GS_KIND_COUNT];
     struct gs_extent paths;
     size_t path_count;
@@ -38,7 +46,14 @@ struct gs_links {
 int gs_links_build(const struct gs_trace *trace, const struct gs_context *context,
                    struct gs_part_writer *part, struct gs_error *err);
 /* False if the part is damaged. */
-bool gs_links_load(struct gs_links *links, const struct gs_part *part);
+bool gs_links_load(struct gs_links *links, const struct gs_trace *trace,
+                   const struct gs_part *part);
+
+/* Whether the trace has anything that can own work, and the calls to tie it with. */
+bool gs_can_attribute(const struct gs_trace *trace);
+/* The position may be GS_NONE. */
+struct gs_event gs_scope_at(const struct gs_trace *trace, const struct gs_links *links,
+                            int64_t position);
 
 const struct gs_path *gs_links_path(const struct gs_links *links, int64_t path);
 /* Adds the names joined by "/", with a backslash before each "/" and "\" inside one. */
@@ -50,7 +65,8 @@ int64_t gs_link_get(const struct gs_trace *trace, const struct gs_links *links,
                     struct gs_event event, enum gs_column column);
 
 /* A part with one table, GS_SECTION_LAUNCHES: all linked GPU work in the order of its launching.
- * START, DURATION and CALL_LANE are the call's, LANE is the work's and LABEL holds its kind. */
+ * START, DURATION and CALL_LANE are the call's, LANE is the work's and LABEL holds its kind. In a
+ * projected trace all work stands in for its own call. */
 int gs_launches_build(const struct gs_trace *trace, const struct gs_links *links,
                       const struct gs_context *context, struct gs_part_writer *part,
                       struct gs_error *err);

@@ -46,8 +46,9 @@ enum {
     GS_DEVICE_KINDS = GS_LAUNCHED_KINDS | GS_KIND(GS_GPU_EVENT) | GS_KIND(GS_GPU_RANGE),
     GS_LOCATED_KINDS = GS_DEVICE_KINDS | GS_KIND(GS_ALLOC) | GS_KIND(GS_COUNTER), /* may have one */
     GS_SCOPE_KINDS = GS_KIND(GS_RANGE) | GS_KIND(GS_OPERATOR), /* these nest, and own launches */
-    GS_UNCLOSED_KINDS =                                        /* these can be unfinished */
-        GS_SCOPE_KINDS | GS_KIND(GS_PYTHON) | GS_KIND(GS_MPI) | GS_KIND(GS_GPU_RANGE),
+    GS_OWNING_KINDS = GS_SCOPE_KINDS | GS_KIND(GS_GPU_RANGE),
+    GS_UNCLOSED_KINDS = /* these can be unfinished */
+        GS_OWNING_KINDS | GS_KIND(GS_PYTHON) | GS_KIND(GS_MPI),
     GS_PRIMARY_KINDS = GS_LAUNCHED_KINDS | GS_KIND(GS_CALL),
     GS_ALL_KINDS = GS_KIND(GS_KIND_COUNT) - 1,
     GS_NAMED_KINDS = GS_ALL_KINDS & ~GS_KIND(GS_CPU_SAMPLE), /* those of the events part */

@@ -3,12 +3,9 @@
 #include "trace/open_ranges.h"
 #include "trace/store/table_writer.h"
 
-#define RANGE_LINKS                                                                  \
-    (GS_COLUMN(PARENT) | GS_COLUMN(DEPTH) | GS_COLUMN(PATH) | GS_COLUMN(ITERATION) | \
-     GS_COLUMN(OCCURRENCE))
-
 struct nester {
     const struct gs_trace *trace;
+    const struct gs_table *scopes;
     gs_open_ranges *open; /* by lane, which is a thread and a domain; the payload is the path */
     struct gs_tuple_set path_keys;
     GS_VECTOR(struct gs_path) paths;
@@ -73,7 +70,7 @@ static bool count_up(struct gs_tuple_map *counts, int64_t owner, int64_t name, i
 
 static bool nest_block(struct nester *nester, size_t block)
 {
-    const struct gs_table *ranges = &nester->trace->events[GS_RANGE];
+    const struct gs_table *ranges = nester->scopes;
     int64_t start[GS_BLOCK_ROWS], duration[GS_BLOCK_ROWS], label[GS_BLOCK_ROWS],
         lane[GS_BLOCK_ROWS];
     size_t rows = gs_table_block_rows(ranges, block);
@@ -114,7 +111,7 @@ static bool nest_block(struct nester *nester, size_t block)
 static int nest_all(struct nester *nester, const struct gs_context *context,
                     struct gs_table_writer *writer, struct gs_error *err)
 {
-    const struct gs_table *ranges = &nester->trace->events[GS_RANGE];
+    const struct gs_table *ranges = nester->scopes;
     struct gs_rows rows = { .columns = {
                                 [GS_COL_PARENT] = nester->parent,
                                 [GS_COL_DEPTH] = nester->depth,
@@ -134,13 +131,16 @@ static int nest_all(struct nester *nester, const struct gs_context *context,
     return 0;
 }
 
-int gs_nest_ranges(const struct gs_trace *trace, const struct gs_context *context,
-                   struct gs_part_writer *part, struct gs_table *range_links, struct gs_error *err)
+int gs_nest_ranges(const struct gs_trace *trace, struct gs_links *links, uint32_t section,
+                   const struct gs_context *context, struct gs_part_writer *part,
+                   struct gs_error *err)
 {
-    struct gs_table_writer *writer = gs_table_writer_new(part, context, RANGE_LINKS, GS_BY_BLOCK);
+    struct gs_table_writer *writer =
+        gs_table_writer_new(part, context, GS_SCOPE_LINKS, GS_BY_BLOCK);
     gs_open_ranges *open = calloc(trace->lanes.count + 1, sizeof(*open));
     struct nester nester = {
         trace,
+        &links->scopes,
         open,
         .path_keys.width = 4,
         .namesakes.keys.width = 2,
@@ -150,7 +150,7 @@ int gs_nest_ranges(const struct gs_trace *trace, const struct gs_context *contex
     int rc = writer && open ? nest_all(&nester, context, writer, err) : gs_fail_memory(err);
 
     if (!rc)
-        rc = gs_table_finish(writer, GS_SECTION_LINKS + GS_RANGE, range_links, err);
+        rc = gs_table_finish(writer, section, &links->scope_links, err);
     if (!rc)
         rc = gs_part_add_section(part, GS_SECTION_PATHS, nester.paths.items,
                                  nester.paths.count * sizeof(struct gs_path), err);

@@ -1,9 +1,9 @@
 #include "trace/range_walk.h"
 
-void gs_range_walk_begin(struct gs_range_walk *walk, const struct gs_trace *trace, int64_t from,
+void gs_range_walk_begin(struct gs_range_walk *walk, const struct gs_table *ranges, int64_t from,
                          int64_t to)
 {
-    walk->ranges = &trace->events[GS_RANGE];
+    walk->ranges = ranges;
     walk->from = from;
     walk->to = to;
     gs_range_walk_load(walk, 0);

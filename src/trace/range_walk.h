@@ -13,7 +13,7 @@ struct gs_range_walk {
 };
 
 /* Skips the blocks that have no range between `from` and `to`. */
-void gs_range_walk_begin(struct gs_range_walk *walk, const struct gs_trace *trace, int64_t from,
+void gs_range_walk_begin(struct gs_range_walk *walk, const struct gs_table *ranges, int64_t from,
                          int64_t to);
 void gs_range_walk_load(struct gs_range_walk *walk, size_t block);
 

@@ -119,6 +119,13 @@ struct gs_source_row {
     int64_t row, file;
 };
 
+/* False if it does not fit. */
+static inline bool gs_pack_row(struct gs_source_row source, int64_t file_count, int64_t *row)
+{
+    return !__builtin_mul_overflow(source.row, file_count, row) &&
+           !__builtin_add_overflow(*row, source.file, row);
+}
+
 struct gs_source_row gs_source_row_of(const struct gs_trace *trace, int64_t row);
 
 /* Writes "KIND:N", or "KIND:N@FILE" among several files, and returns its length. */

@@ -1,5 +1,7 @@
 #include "query/common/event_ref.h"
 
+#include <inttypes.h>
+
 #include "base/text.h"
 
 #define CONTEXT(...) GS_FIELD(struct gs_range_context, __VA_ARGS__)
@@ -16,11 +18,13 @@ static const struct gs_shape context_shape = GS_SHAPE(struct gs_range_context, c
 static const struct gs_field ref_fields[] = {
     REF(type, GS_TEXT, GS_ALWAYS, "Kind of event"),
     REF(key, GS_TEXT, GS_ALWAYS, "The row id"),
-    REF(row_id, GS_TEXT, GS_ALWAYS, "KIND:N, N being the row's number in its source table"),
+    REF(row_id, GS_TEXT, GS_ALWAYS,
+        "KIND:N, N being the record's number in its source; KIND:N@FILE among several"),
     REF(name, GS_SYMBOL, GS_OPTIONAL, "Name; demangled for a kernel"),
     REF(start_ns, GS_TIMESTAMP, GS_OPTIONAL, "Start"),
     REF(duration_ns, GS_DURATION, GS_OPTIONAL, "Length, not cut to any window"),
     REF(process_id, GS_INTEGER, GS_OPTIONAL, "Process"),
+    REF(rank, GS_INTEGER, GS_OPTIONAL, "Its rank in a distributed job"),
     REF(device_id, GS_INTEGER, GS_OPTIONAL, "Device ordinal within the process"),
     REF(stream_id, GS_INTEGER, GS_OPTIONAL, "Stream"),
     REF(global_tid, GS_INTEGER, GS_OPTIONAL, "Packed machine, process and thread"),
@@ -35,12 +39,23 @@ static const struct gs_field ref_fields[] = {
     REF(dynamic_shared_memory, GS_BYTES, GS_OPTIONAL, "Dynamic shared memory of each block"),
     REF(demangled_name, GS_SYMBOL, GS_OPTIONAL, "The kernel's full name"),
     REF(mangled_name, GS_SYMBOL, GS_OPTIONAL, "The kernel's symbol"),
-    REF(bytes, GS_BYTES, GS_OPTIONAL, "Bytes copied or set"),
+    REF(bytes, GS_BYTES, GS_OPTIONAL, "Bytes copied, set, sent, allocated or freed"),
     REF(copy_kind, GS_INTEGER, GS_OPTIONAL, "Direction, as CUPTI numbers it"),
     REF(copy_kind_name, GS_TEXT, GS_OPTIONAL, "Direction in words"),
     REF(value, GS_INTEGER, GS_OPTIONAL, "Value that memory was set to"),
     REF(event_type, GS_INTEGER, GS_OPTIONAL, "NVTX event type"),
     REF(domain_id, GS_INTEGER, GS_OPTIONAL, "NVTX domain"),
+    REF(api, GS_TEXT, GS_OPTIONAL, "The call's API: cuda, cuda_driver, hip, hsa, rccl..."),
+    REF(collective, GS_TEXT, GS_OPTIONAL, "A collective kernel's arguments, as JSON"),
+    REF(input_shapes, GS_TEXT, GS_OPTIONAL, "An operator's input shapes, as JSON"),
+    REF(input_types, GS_TEXT, GS_OPTIONAL, "Their types, as JSON"),
+    REF(peer_rank, GS_INTEGER, GS_OPTIONAL, "The other rank of an MPI call, or its root"),
+    REF(tag, GS_INTEGER, GS_OPTIONAL, "The message's tag"),
+    REF(address, GS_TEXT, GS_OPTIONAL, "Of an allocation, in hexadecimal"),
+    REF(bytes_in_use, GS_BYTES, GS_OPTIONAL, "All that is allocated after it"),
+    REF(bytes_reserved, GS_BYTES, GS_OPTIONAL, "All that the allocator holds after it"),
+    REF(counter_value, GS_REAL, GS_OPTIONAL, "A counter's value"),
+    REF(unit, GS_TEXT, GS_OPTIONAL, "Its unit, as the source gives it"),
 };
 const struct gs_shape gs_event_ref_shape = GS_SHAPE(struct gs_event_ref, ref_fields);
 
@@ -51,13 +66,17 @@ const struct gs_view_column gs_event_ref_columns[] = {
     { "duration_ns", "Duration" },
     { "nvtx_context.path", "Range" },
     { "process_id", "Process" },
+    { "rank", "Rank" },
     { "device_id", "Device" },
     { "stream_id", "Stream" },
     { "tid", "Thread" },
     { "bytes", "Bytes" },
+    { "counter_value", "Value" },
+    { "unit", "Unit" },
     { "unfinished", "Unfinished" },
     { "grid", "Grid" },
     { "block", "Block" },
+    { "input_shapes", "Shapes" },
     { NULL },
 };
 
@@ -107,6 +126,17 @@ static struct gs_list triple(struct gs_event event, enum gs_column x, struct gs_
                                 : gs_list_of_integers(arena, values, GS_COUNT(values));
 }
 
+const char *gs_address_text(int64_t address, struct gs_arena *arena)
+{
+    return address == GS_NONE ? NULL : gs_arena_printf(arena, "0x%" PRIx64, (uint64_t)address);
+}
+
+static const char *text_in(const struct gs_query *query, struct gs_event event,
+                           enum gs_column column)
+{
+    return gs_trace_string(query->trace, gs_event_get(event, column));
+}
+
 static void fill_by_kind(const struct gs_query *query, struct gs_event event,
                          struct gs_event_ref *ref, struct gs_arena *arena)
 {
@@ -121,6 +151,7 @@ static void fill_by_kind(const struct gs_query *query, struct gs_event event,
         ref->dynamic_shared_memory = gs_event_get(event, GS_COL_DYNAMIC_SHARED);
         ref->demangled_name = ref->name;
         ref->mangled_name = gs_trace_string(query->trace, label->variant);
+        ref->collective = text_in(query, event, GS_COL_DETAIL);
         break;
     case GS_MEMCPY:
         ref->copy_kind = label->code;
@@ -131,9 +162,26 @@ static void fill_by_kind(const struct gs_query *query, struct gs_event event,
         break;
     case GS_RANGE:
         ref->event_type = label->code;
-        ref->unfinished = label->flags & GS_LABEL_UNFINISHED ? 1 : GS_NONE;
-        if (query->links)
-            ref->depth = gs_link_get(query->trace, query->links, event, GS_COL_DEPTH);
+        break;
+    case GS_CALL:
+        ref->api = gs_trace_string(query->trace, label->variant);
+        break;
+    case GS_OPERATOR:
+        ref->input_shapes = text_in(query, event, GS_COL_DETAIL);
+        ref->input_types = text_in(query, event, GS_COL_TYPES);
+        break;
+    case GS_MPI:
+        ref->peer_rank = gs_event_get(event, GS_COL_PEER);
+        ref->tag = gs_event_get(event, GS_COL_VALUE);
+        break;
+    case GS_ALLOC:
+        ref->address = gs_address_text(gs_event_get(event, GS_COL_ADDRESS), arena);
+        ref->bytes_in_use = gs_event_get(event, GS_COL_VALUE);
+        ref->bytes_reserved = gs_event_get(event, GS_COL_RESERVED);
+        break;
+    case GS_COUNTER:
+        ref->counter_value = gs_column_to_real(gs_event_get(event, GS_COL_VALUE));
+        ref->unit = gs_trace_string(query->trace, label->variant);
         break;
     default:
         break;
@@ -150,6 +198,7 @@ void gs_event_ref_fill(const struct gs_query *query, struct gs_event event,
     ref->key = ref->row_id = gs_event_row_id(arena, query->trace, event);
     ref->start_ns = gs_event_get(event, GS_COL_START);
     ref->process_id = gs_lane_process(trace, lane)->pid;
+    ref->rank = gs_lane_process(trace, lane)->rank;
     ref->device_id = lane->place.device;
     ref->stream_id = lane->place.stream;
     ref->global_tid = lane->place.thread == GS_NONE ? GS_NONE : lane->place.global_id;
@@ -160,6 +209,9 @@ void gs_event_ref_fill(const struct gs_query *query, struct gs_event event,
     ref->name = gs_event_name(trace, event, arena);
     ref->duration_ns = gs_event_get(event, GS_COL_DURATION);
     ref->bytes = gs_event_get(event, GS_COL_BYTES);
+    ref->unfinished = gs_event_label(trace, event)->flags & GS_LABEL_UNFINISHED ? 1 : GS_NONE;
+    if (query->links && GS_KIND(event.kind) & GS_OWNING_KINDS)
+        ref->depth = gs_link_get(trace, query->links, event, GS_COL_DEPTH);
     fill_by_kind(query, event, ref, arena);
 }
 
@@ -168,12 +220,12 @@ const struct gs_range_context *gs_range_context_of(const struct gs_query *query,
 {
     const struct gs_trace *trace = query->trace;
     const struct gs_links *links = query->links;
-    struct gs_event range =
-        gs_event_at(trace, GS_RANGE, gs_link_get(trace, links, event, GS_COL_RANGE));
+    int64_t position = gs_link_get(trace, links, event, GS_COL_RANGE);
 
-    if (range.position == GS_NONE && gs_call_has(query->call, "any-thread"))
-        range.position = gs_link_get(trace, links, event, GS_COL_BORROWED_RANGE);
+    if (position == GS_NONE && gs_call_has(query->call, "any-thread"))
+        position = gs_link_get(trace, links, event, GS_COL_BORROWED_RANGE);
 
+    struct gs_event range = gs_scope_at(trace, links, position);
     struct gs_range_context *context =
         range.position == GS_NONE ? NULL : gs_arena_new(arena, struct gs_range_context, 1);
 
@@ -188,31 +240,68 @@ const struct gs_range_context *gs_range_context_of(const struct gs_query *query,
     return context;
 }
 
-int gs_parse_row_ids(const struct gs_call *call, struct gs_arena *arena,
-                     struct gs_wanted_row **rows, struct gs_error *err)
+static int refuse_row_id(const char *text, struct gs_slice kind_word, struct gs_error *err)
 {
-    *rows = gs_arena_new(arena, struct gs_wanted_row, call->operand_count);
+    struct gs_suggestion suggestion = { kind_word };
+
+    for (enum gs_kind kind = 0; gs_kind_find(kind_word) == GS_KIND_COUNT && kind < GS_KIND_COUNT;
+         kind++)
+        gs_suggestion_offer(&suggestion, gs_kinds[kind].name);
+    gs_error_set(err, 0, "nsys.command.invalid-row-id", "'%s' is not a row id", text);
+    if (suggestion.best)
+        return gs_hint(err, "Did you mean '%s'? A row id is KIND:N, such as kernel:12.",
+                       suggestion.best);
+    return gs_hint(err, "A row id is KIND:N, such as kernel:12. `gpuscope search` lists them.");
+}
+
+/* By index, or by its path among the trace's files. GS_NONE if there is none. */
+static int64_t find_file(const struct gs_trace *trace, struct gs_slice word)
+{
+    int64_t file;
+
+    if (!word.data)
+        return trace->facts.file_count == 1 ? 0 : GS_NONE;
+    if (gs_parse_integer(word, &file))
+        return file >= 0 && file < trace->facts.file_count ? file : GS_NONE;
+    for (size_t i = 0; i < trace->files.count; i++) {
+        if (gs_slice_is(word, gs_trace_string(trace, trace->files.items[i].path)))
+            return (int64_t)i;
+    }
+    return GS_NONE;
+}
+
+static int parse_row_id(const struct gs_trace *trace, const char *text,
+                        struct gs_wanted_row *wanted, struct gs_error *err)
+{
+    const char *at = strchr(text, '@');
+    struct gs_slice number = { text, strcspn(text, "@") }, kind_word;
+    int64_t file = find_file(trace, gs_slice_of(at ? at + 1 : NULL)), row;
+
+    gs_next_item(&number, ':', &kind_word);
+    wanted->kind = gs_kind_find(kind_word);
+    if (wanted->kind == GS_KIND_COUNT || !gs_parse_integer(number, &row) ||
+        !gs_pack_row((struct gs_source_row){ row, gs_or(file, 0) }, trace->facts.file_count,
+                     &wanted->row))
+        return refuse_row_id(text, kind_word, err);
+    if (file != GS_NONE)
+        return 0;
+    gs_error_set(err, 0, "nsys.command.invalid-row-id", "'%s' names none of the trace's files",
+                 text);
+    if (trace->facts.file_count == 1)
+        return gs_hint(err, "The trace is one file, so leave out the @ and what follows.");
+    return gs_hint(err, "End it with @0 to @%" PRId64 ". `gpuscope summary` lists the files.",
+                   trace->facts.file_count - 1);
+}
+
+int gs_parse_row_ids(const struct gs_query *query, struct gs_wanted_row **rows,
+                     struct gs_error *err)
+{
+    *rows = gs_arena_new(query->arena, struct gs_wanted_row, query->call->operand_count);
     if (!*rows)
         return gs_fail_memory(err);
-    for (size_t i = 0; i < call->operand_count; i++) {
-        struct gs_slice number = gs_slice_of(call->operands[i]), word;
-        struct gs_wanted_row *row = &(*rows)[i];
-
-        gs_next_item(&number, ':', &word);
-        row->kind = gs_kind_find(word);
-        if (row->kind != GS_KIND_COUNT && gs_parse_integer(number, &row->row))
-            continue;
-
-        struct gs_suggestion suggestion = { word };
-
-        for (enum gs_kind kind = 0; row->kind == GS_KIND_COUNT && kind < GS_KIND_COUNT; kind++)
-            gs_suggestion_offer(&suggestion, gs_kinds[kind].name);
-        gs_error_set(err, 0, "nsys.command.invalid-row-id", "'%s' is not a row id",
-                     call->operands[i]);
-        if (suggestion.best)
-            return gs_hint(err, "Did you mean '%s'? A row id is KIND:N, such as kernel:12.",
-                           suggestion.best);
-        return gs_hint(err, "A row id is KIND:N, such as kernel:12. `gpuscope search` lists them.");
+    for (size_t i = 0; i < query->call->operand_count; i++) {
+        if (parse_row_id(query->trace, query->call->operands[i], &(*rows)[i], err))
+            return -1;
     }
     return 0;
 }

@@ -13,7 +13,7 @@ struct gs_range_context {
 struct gs_event_ref {
     const char *type, *key, *row_id, *name;
     int64_t start_ns, duration_ns;
-    int64_t process_id, device_id, stream_id, global_tid, tid;
+    int64_t process_id, rank, device_id, stream_id, global_tid, tid;
     int64_t depth, unfinished;
     const struct gs_range_context *nvtx_context;
     struct gs_list grid, block;
@@ -22,6 +22,12 @@ struct gs_event_ref {
     int64_t bytes, copy_kind;
     const char *copy_kind_name;
     int64_t value, event_type, domain_id;
+    const char *api, *collective, *input_shapes, *input_types;
+    int64_t peer_rank, tag;
+    const char *address;
+    int64_t bytes_in_use, bytes_reserved;
+    double counter_value;
+    const char *unit;
 };
 
 extern const struct gs_shape gs_event_ref_shape;
@@ -40,7 +46,8 @@ const char *gs_event_row_id(struct gs_arena *arena, const struct gs_trace *trace
                             struct gs_event event);
 const char *gs_event_name(const struct gs_trace *trace, struct gs_event event,
                           struct gs_arena *arena);
-/* NULL for GS_NONE. */
+/* These give NULL for GS_NONE. */
+const char *gs_address_text(int64_t address, struct gs_arena *arena);
 const char *gs_path_name(const struct gs_query *query, int64_t path, struct gs_arena *arena);
 
 struct gs_wanted_row {
@@ -49,8 +56,8 @@ struct gs_wanted_row {
 };
 
 /* The call's operands, in the arena. */
-int gs_parse_row_ids(const struct gs_call *call, struct gs_arena *arena,
-                     struct gs_wanted_row **rows, struct gs_error *err);
+int gs_parse_row_ids(const struct gs_query *query, struct gs_wanted_row **rows,
+                     struct gs_error *err);
 
 /* The code that `quality` has for a note. */
 const char *gs_note_name(enum gs_note_code code);

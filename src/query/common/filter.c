@@ -11,13 +11,16 @@ const struct gs_flag gs_flag_from = {
 };
 const struct gs_flag gs_flag_to = { "to", "TIME", "End of the window, which is not part of it" };
 const struct gs_flag gs_flag_process = { "process", "PID", "Keep one process", .integer = true };
+const struct gs_flag gs_flag_rank = { "rank", "N", "Keep the process of one rank",
+                                      .integer = true };
 const struct gs_flag gs_flag_device = { "device", "N", "Keep one device ordinal", .integer = true };
 const struct gs_flag gs_flag_all_devices = { "all-devices", NULL,
                                              "Cover every device, as is the default",
                                              .excludes = "device" };
 const struct gs_flag gs_flag_stream = { "stream", "N", "Keep one stream", .integer = true };
-const struct gs_flag gs_flag_nvtx = { "nvtx", "GLOB",
-                                      "Keep what was launched inside a range of that name" };
+const struct gs_flag gs_flag_nvtx = {
+    "nvtx", "GLOB", "Keep what was launched inside a range or operator of that name"
+};
 const struct gs_flag gs_flag_any_thread = {
     "any-thread", NULL, "Let a range own the launches of every thread of its process"
 };
@@ -109,10 +112,15 @@ static bool agrees(int64_t wanted, int64_t actual)
     return wanted == GS_NONE || wanted == actual;
 }
 
+bool gs_process_passes(const struct gs_filter *filter, const struct gs_process *process)
+{
+    return agrees(filter->pid, process->pid) && agrees(filter->rank, process->rank);
+}
+
 bool gs_device_passes(const struct gs_filter *filter, const struct gs_trace *trace,
                       const struct gs_device *device)
 {
-    return agrees(filter->pid, trace->processes.items[device->process].pid) &&
+    return gs_process_passes(filter, &trace->processes.items[device->process]) &&
            agrees(filter->device, device->ordinal);
 }
 
@@ -122,9 +130,11 @@ static int choose_lanes(const struct gs_query *query, struct gs_filter *filter,
     const struct gs_trace *trace = query->trace;
 
     filter->pid = gs_call_integer(query->call, "process");
+    filter->rank = gs_call_integer(query->call, "rank");
     filter->device = gs_call_integer(query->call, "device");
     filter->stream = gs_call_integer(query->call, "stream");
-    if (filter->pid == GS_NONE && filter->device == GS_NONE && filter->stream == GS_NONE)
+    if (filter->pid == GS_NONE && filter->rank == GS_NONE && filter->device == GS_NONE &&
+        filter->stream == GS_NONE)
         return 0;
 
     bool *passes = gs_arena_new(query->arena, bool, trace->lanes.count);
@@ -134,14 +144,15 @@ static int choose_lanes(const struct gs_query *query, struct gs_filter *filter,
     for (size_t i = 0; i < trace->lanes.count; i++) {
         const struct gs_lane *lane = &trace->lanes.items[i];
 
-        passes[i] = agrees(filter->pid, gs_lane_process(trace, lane)->pid) &&
+        passes[i] = gs_process_passes(filter, gs_lane_process(trace, lane)) &&
                     agrees(filter->device, lane->place.device) &&
                     agrees(filter->stream, lane->place.stream);
     }
     filter->lane_passes = passes;
     if (filter->device == GS_NONE && filter->stream == GS_NONE)
         return 0;
-    return gs_filter_narrow(filter, GS_DEVICE_KINDS, "nsys.query.kind-location-filter-conflict",
+    return gs_filter_narrow(filter, filter->stream == GS_NONE ? GS_LOCATED_KINDS : GS_DEVICE_KINDS,
+                            "nsys.query.kind-location-filter-conflict",
                             filter->device != GS_NONE ? "--device" : "--stream", err);
 }
 
@@ -163,15 +174,18 @@ int gs_filter_narrow(struct gs_filter *filter, unsigned kinds, const char *code,
 int gs_need_attribution(struct gs_query *query, const char *code, const char *option,
                         struct gs_error *err)
 {
-    bool has_ranges = gs_trace_has(query->trace, GS_HAS_NVTX);
+    bool has_ranges =
+        gs_trace_has(query->trace, GS_HAS_NVTX) || gs_trace_has(query->trace, GS_HAS_OPERATORS);
 
-    if (has_ranges && gs_trace_has(query->trace, GS_HAS_RUNTIME))
+    if (gs_can_attribute(query->trace))
         return gs_query_need(query, GS_PART_LINKS, err);
     gs_error_set(err, 0, code, "%s needs %s, and %s has none", option,
-                 has_ranges ? "API calls" : "NVTX ranges", query->call->input);
-    return gs_hint(
-        err,
-        "Mark the program's phases with NVTX, and record it with nsys profile --trace=cuda,nvtx.");
+                 has_ranges ? "API calls" : "NVTX or ROCTx ranges or operators",
+                 query->call->input);
+    return gs_hint(err,
+                   "Mark the program's phases with ranges, and record them with the API calls: "
+                   "nsys profile --trace=cuda,nvtx; rocprofv3 --runtime-trace; or PyTorch's "
+                   "profiler with CPU activities.");
 }
 
 int gs_filter_parse(struct gs_query *query, unsigned allowed, struct gs_filter *filter,
@@ -218,7 +232,9 @@ static const char *why_empty(const struct gs_query *query, const struct gs_filte
                                gs_human_duration(query->result->span_ns).text);
     if (filter->range_pattern)
         return "Nothing matches within the filters given. --nvtx matches a range's whole name; "
-               "`gpuscope stats --type nvtx` lists them.";
+               "`gpuscope stats --type nvtx,op` lists them.";
+    if (filter->kinds == GS_KIND(GS_RANGE) && gs_trace_has(query->trace, GS_HAS_OPERATORS))
+        return "No annotation matches. The framework's operators are --type op.";
     if (filter->lane_passes)
         return "Nothing matches within the filters given. `gpuscope info` lists the trace's "
                "processes and devices.";
@@ -278,6 +294,7 @@ int gs_filter_report(const struct gs_query *query, const struct gs_filter *filte
     scope->device = filter->device;
     scope->stream = filter->stream;
     scope->native_pid = filter->pid;
+    scope->rank = filter->rank;
     scope->kind = filter->kinds_named ? kinds_text(query, filter->kinds) : NULL;
     scope->nvtx_pattern = filter->range_pattern;
     scope->time_window_ns = gs_filter_window(filter, query->arena);

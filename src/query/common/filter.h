@@ -4,22 +4,23 @@
 
 #include "query/common/query.h"
 
-extern const struct gs_flag gs_flag_from, gs_flag_to, gs_flag_process, gs_flag_device,
+extern const struct gs_flag gs_flag_from, gs_flag_to, gs_flag_process, gs_flag_rank, gs_flag_device,
     gs_flag_all_devices, gs_flag_stream, gs_flag_nvtx, gs_flag_any_thread;
 
-#define GS_SCOPE_FLAGS                                                                   \
-    &gs_flag_from, &gs_flag_to, &gs_flag_process, &gs_flag_device, &gs_flag_all_devices, \
-        &gs_flag_strict
+#define GS_SCOPE_FLAGS                                                            \
+    &gs_flag_from, &gs_flag_to, &gs_flag_process, &gs_flag_rank, &gs_flag_device, \
+        &gs_flag_all_devices, &gs_flag_strict
 
 struct gs_filter {
     unsigned kinds;
     bool kinds_named; /* by --type, rather than "all" */
     bool has_window;
     int64_t from, to; /* half-open; without a window, wider than any event */
-    int64_t pid, device, stream;
+    int64_t pid, rank, device, stream;
     const bool *lane_passes; /* NULL if all do */
     const char *range_pattern;
-    const uint64_t *call_passes; /* a bit for each call's position; NULL without a pattern */
+    /* With a pattern, a bit for each position. A kind that has none goes by its calls. */
+    const uint64_t *in_range[GS_KIND_COUNT];
     bool any_thread;
 };
 
@@ -56,10 +57,11 @@ static inline bool gs_lane_passes(const struct gs_filter *filter, int64_t lane)
     return !filter->lane_passes || filter->lane_passes[lane];
 }
 
+bool gs_process_passes(const struct gs_filter *filter, const struct gs_process *process);
 bool gs_device_passes(const struct gs_filter *filter, const struct gs_trace *trace,
                       const struct gs_device *device);
 
-/* range_filter.c: sets `call_passes`. */
+/* range_filter.c: sets `in_range`. */
 int gs_filter_calls_by_range(const struct gs_query *query, struct gs_filter *filter,
                              struct gs_error *err);
 

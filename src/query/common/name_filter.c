@@ -111,7 +111,8 @@ static void judge_labels(struct gs_name_filter *filter, unsigned kinds)
     for (int64_t label = 0; label < (int64_t)trace->label_count; label++) {
         int64_t kind = gs_trace_label(trace, label)->kind;
 
-        if (kinds & GS_KIND(kind) && matches(filter, gs_label_name(trace, label)))
+        if (kind != GS_NONE && kinds & GS_KIND(kind) &&
+            matches(filter, gs_label_name(trace, label)))
             filter->verdicts[label] = PASSES;
         else if (has_more && kind == GS_RANGE &&
                  may_match_more(filter, gs_label_name(trace, label)))
@@ -156,15 +157,15 @@ int gs_name_filter_parse(const struct gs_query *query, unsigned kinds, struct gs
     return gs_name_filter_new(query, glob, regex, kinds, out, err);
 }
 
-bool gs_name_filter_passes(struct gs_name_filter *filter, enum gs_kind kind, int64_t position,
-                           int64_t label)
+bool gs_name_filter_passes_in(struct gs_name_filter *filter, const struct gs_table *table,
+                              int64_t position, int64_t label)
 {
     if (!filter || filter->verdicts[label] != DEPENDS_ON_WHOLE_TEXT)
         return !filter || filter->verdicts[label] == PASSES;
 
     struct gs_buffer text = { 0 };
 
-    gs_event_full_name(filter->trace, gs_event_at(filter->trace, kind, position), &text);
+    gs_event_full_name(filter->trace, (struct gs_event){ table, GS_RANGE, position }, &text);
     if (text.failed)
         filter->gave_up = true;
 
@@ -172,4 +173,11 @@ bool gs_name_filter_passes(struct gs_name_filter *filter, enum gs_kind kind, int
 
     gs_buffer_free(&text);
     return passes;
+}
+
+bool gs_name_filter_passes(struct gs_name_filter *filter, enum gs_kind kind, int64_t position,
+                           int64_t label)
+{
+    return !filter ||
+           gs_name_filter_passes_in(filter, &filter->trace->events[kind], position, label);
 }

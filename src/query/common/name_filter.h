@@ -18,5 +18,8 @@ int gs_name_filter_parse(const struct gs_query *query, unsigned kinds, struct gs
 /* A range passes by its label or by its whole text. Any thread may call it. */
 bool gs_name_filter_passes(struct gs_name_filter *filter, enum gs_kind kind, int64_t position,
                            int64_t label);
+/* The same for a position in another table, such as the scopes. */
+bool gs_name_filter_passes_in(struct gs_name_filter *filter, const struct gs_table *table,
+                              int64_t position, int64_t label);
 
 #endif

@@ -281,7 +281,7 @@ int gs_query_add_quality(const struct gs_query *query, unsigned kinds, struct gs
     note_sibling(query);
     /* Attribution rests on ranges, so their faults matter too. */
     if (links)
-        kinds |= GS_KIND(GS_RANGE);
+        kinds |= GS_SCOPE_KINDS;
     for (size_t i = 0; i < trace->notes.count; i++) {
         if (add_note(query, &trace->notes.items[i], kinds, err))
             return -1;

@@ -39,12 +39,13 @@ static void keep_in_ranges(const struct job *job, const struct gs_selection *sel
 {
     struct gs_chunk_view calls =
         gs_table_view(&job->query->links->of[selection->kind], selection->block, GS_COL_CALL);
+    const uint64_t *own = job->filter->in_range[selection->kind];
+    const uint64_t *bits = own ? own : job->filter->in_range[GS_CALL];
 
     for (size_t i = 0; i < rows; i++) {
-        int64_t call = selection->kind == GS_CALL ? gs_position(selection->block, i)
-                                                  : gs_chunk_value(&calls, i);
+        int64_t at = own ? gs_position(selection->block, i) : gs_chunk_value(&calls, i);
 
-        keep[i] &= call != GS_NONE && job->filter->call_passes[call / 64] >> call % 64 & 1;
+        keep[i] &= at != GS_NONE && bits[at / 64] >> at % 64 & 1;
     }
 }
 
@@ -58,7 +59,7 @@ static void select_rows(const struct job *job, struct gs_selection *selection)
     uint8_t keep[GS_BLOCK_ROWS];
 
     selection->is_inside = span.start >= filter->from && span.end < filter->to;
-    selection->is_whole = selection->is_inside && !filter->lane_passes && !filter->call_passes;
+    selection->is_whole = selection->is_inside && !filter->lane_passes && !filter->range_pattern;
     selection->count = rows;
     if (selection->is_whole)
         return;
@@ -73,7 +74,7 @@ static void select_rows(const struct job *job, struct gs_selection *selection)
         for (size_t i = 0; i < rows; i++)
             keep[i] &= filter->lane_passes[first[i]];
     }
-    if (filter->call_passes)
+    if (filter->range_pattern)
         keep_in_ranges(job, selection, rows, keep);
     for (size_t i = 0; i < rows; i++) {
         selection->indexes[count] = (uint16_t)i;

@@ -42,9 +42,9 @@ static bool collect(struct aggregation *aggregation, bool by_path)
 {
     const struct gs_slices *slices = aggregation->slices;
     const struct gs_trace *trace = slices->query->trace;
-    struct gs_cursor labels = gs_cursor_on(&trace->events[GS_RANGE], GS_COL_LABEL),
-                     lanes = gs_cursor_on(&trace->events[GS_RANGE], GS_COL_LANE);
-    struct gs_cursor paths = gs_cursor_on(&slices->query->links->of[GS_RANGE], GS_COL_PATH);
+    struct gs_cursor labels = gs_cursor_on(&slices->query->links->scopes, GS_COL_LABEL),
+                     lanes = gs_cursor_on(&slices->query->links->scopes, GS_COL_LANE);
+    struct gs_cursor paths = gs_cursor_on(&slices->query->links->scope_links, GS_COL_PATH);
 
     for (size_t i = 0; i < slices->ranges.count; i++) {
         const struct gs_owned_work *work = &slices->ranges.items[i];

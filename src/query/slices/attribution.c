@@ -171,8 +171,7 @@ static int run_sweep(const struct gs_query *query, const struct gs_filter *filte
                      struct gs_owned_work *ranges, size_t count, bool in_detail,
                      struct gs_error *err)
 {
-    const struct gs_table *table = &query->trace->events[GS_RANGE],
-                          *launches = &query->input->launches;
+    const struct gs_table *table = &query->links->scopes, *launches = &query->input->launches;
     size_t owner_count = gs_range_owner_count(filter, query->trace);
     struct sweep sweep = { query,
                            filter,

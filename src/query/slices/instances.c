@@ -161,7 +161,7 @@ static void fetch_row(const void *source, size_t index, void *item, struct gs_ar
     struct gs_owned_work wanted = { *gs_ranking_tail(&slices->ranking, index, 1) };
     const struct gs_owned_work *work = bsearch(&wanted, slices->ranges.items, slices->ranges.count,
                                                sizeof(wanted), compare_positions);
-    struct gs_event range = gs_event_at(trace, GS_RANGE, wanted.range);
+    struct gs_event range = gs_scope_at(trace, query->links, wanted.range);
     const struct gs_lane *lane = gs_event_lane(trace, range);
     struct gs_slice_cpu *cpu = gs_arena_new(scratch, struct gs_slice_cpu, 1);
     struct gs_slice_row *row = item;
@@ -183,7 +183,7 @@ static void fetch_row(const void *source, size_t index, void *item, struct gs_ar
 static int rank(struct gs_slices *slices, const struct gs_sort *sort, struct gs_error *err)
 {
     const struct gs_query *query = slices->query;
-    const struct gs_table *table = &query->trace->events[GS_RANGE];
+    const struct gs_table *table = &query->links->scopes;
     const int64_t *name_ranks =
         gs_sort_uses(sort, BY_NAME) ? gs_rank_labels(query->trace, query->arena) : NULL;
     struct gs_cursor starts = gs_cursor_on(table, GS_COL_START),

@@ -55,8 +55,8 @@ static int need_evidence(struct gs_query *query, struct gs_error *err)
         return gs_query_need(query, GS_PART_LAUNCHES, err);
     gs_error_set(err, 0, PREREQUISITE_MISSING, "slices needs GPU work, and %s has none",
                  query->call->input);
-    return gs_hint(err, "Record with nsys profile --trace=cuda,nvtx. For the ranges' own times, "
-                        "use stats --type nvtx.");
+    return gs_hint(
+        err, "Record the GPU's kernels too. For the ranges' own times, use stats --type nvtx,op.");
 }
 
 /* --device chooses among GPU work, and also leaves out the processes that lack that device. */
@@ -71,7 +71,7 @@ static bool *choose_processes(const struct gs_slices *slices)
             any = chosen[trace->devices.items[i].process] = true;
     }
     for (size_t i = 0; chosen && !any && i < trace->processes.count; i++)
-        chosen[i] = filter->pid == GS_NONE || filter->pid == trace->processes.items[i].pid;
+        chosen[i] = gs_process_passes(filter, &trace->processes.items[i]);
     return chosen;
 }
 
@@ -83,16 +83,17 @@ static int choose_ranges(struct gs_slices *slices, struct gs_error *err)
     struct gs_range_walk walk;
     bool ok = processes != NULL;
 
-    if (gs_name_filter_parse(slices->query, GS_KIND(GS_RANGE), &names, err))
+    if (gs_name_filter_parse(slices->query, GS_OWNING_KINDS, &names, err))
         return -1;
-    gs_range_walk_begin(&walk, trace, slices->filter.from, slices->filter.to);
+    gs_range_walk_begin(&walk, &slices->query->links->scopes, slices->filter.from,
+                        slices->filter.to);
     for (; ok && gs_range_walk_reached(&walk, INT64_MAX); gs_range_walk_next(&walk)) {
         int64_t label = walk.label[walk.at], position = gs_range_walk_position(&walk);
 
         if (gs_in_window(&slices->filter, walk.start[walk.at], gs_range_walk_end(&walk)) &&
             processes[trace->lanes.items[walk.lane[walk.at]].place.process] &&
             !(gs_trace_label(trace, label)->flags & GS_LABEL_MARK) &&
-            gs_name_filter_passes(names, GS_RANGE, position, label))
+            gs_name_filter_passes_in(names, walk.ranges, position, label))
             ok = gs_vector_push(&slices->ranges, (struct gs_owned_work){ position });
     }
     if (gs_query_keep(slices->query, slices->ranges.items, err))
@@ -189,7 +190,7 @@ static const struct gs_example examples[] = {
 const struct gs_verb gs_verb_slices = {
     .name = "slices",
     .command = "nsys.slices",
-    .summary = "NVTX ranges with the GPU work that they launched",
+    .summary = "Ranges and operators with the GPU work that they launched",
     .description = "Work belongs to the ranges around its launching call, on that call's thread, "
                    "however late it runs. A range that touches the window is listed with all its "
                    "work. --device and --stream choose among the work.",

@@ -1,8 +1,9 @@
 #include "base/text.h"
 #include "query/stats/groups.h"
 
-#define AXIS_CHOICES                                                                               \
-    "short, demangled, mangled, no-name, device, stream, context, graph, graph_node, grid_block, " \
+#define AXIS_CHOICES                                                                            \
+    "short, demangled, mangled, no-name, process, device, stream, context, graph, graph_node, " \
+    "grid_block, "                                                                              \
     "nvtx-parent, nvtx-path"
 
 static const struct {
@@ -13,9 +14,10 @@ static const struct {
     { GS_AXIS_DEMANGLED, "demangled", "variant" },
     { GS_AXIS_MANGLED, "mangled" },
     { GS_AXIS_NO_NAME, "no-name", "no_name,none" },
+    { GS_AXIS_PROCESS, "process", "rank,pid" },
     { GS_AXIS_DEVICE, "device", "dev" },
     { GS_AXIS_STREAM, "stream" },
-    { GS_AXIS_CONTEXT, "context", "ctx" },
+    { GS_AXIS_CONTEXT, "context", "ctx,queue" },
     { GS_AXIS_GRAPH, "graph" },
     { GS_AXIS_GRAPH_NODE, "graph_node", "graph-node,node" },
     { GS_AXIS_GRID_BLOCK, "grid_block", "grid-block" },
@@ -47,7 +49,7 @@ static int check_conflicts(unsigned axes, const struct gs_filter *filter, struct
                      "--group-by has more than one name axis");
         return gs_hint(err, "Keep one of short, demangled, mangled and no-name.");
     }
-    if (axes & GS_LOCATION_AXES && !(filter->kinds & GS_DEVICE_KINDS)) {
+    if (axes & GS_LOCATION_AXES && !(filter->kinds & GS_LOCATED_KINDS)) {
         gs_error_set(err, 0, "nsys.query.stats-group-by-location-axis-conflict",
                      "host events have no device, stream, context or graph to group by");
         return gs_hint(err, "Add a GPU kind to --type, or group by name alone.");

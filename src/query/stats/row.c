@@ -10,7 +10,7 @@
 
 struct row {
     const char *key, *stable_key, *name, *type, *short_name;
-    int64_t process_id, device_id, context_id, stream_id, graph_id, graph_node_id;
+    int64_t process_id, rank, device_id, context_id, stream_id, graph_id, graph_node_id;
     int64_t count, total_ns, avg_ns, min_ns, max_ns, p50_ns, p95_ns, p99_ns, bytes_total;
     double gbps, percentage;
     const char *time_class;
@@ -32,6 +32,7 @@ static const struct gs_field row_fields[] = {
     ROW(type, GS_TEXT, GS_ALWAYS, "Kind of event"),
     ROW(short_name, GS_SYMBOL, GS_OPTIONAL, "A kernel's name without templates or arguments"),
     ROW(process_id, GS_INTEGER, GS_OPTIONAL, "Process"),
+    ROW(rank, GS_INTEGER, GS_OPTIONAL, "Its rank in a distributed job"),
     ROW(device_id, GS_INTEGER, GS_OPTIONAL, "Device ordinal"),
     ROW(context_id, GS_INTEGER, GS_OPTIONAL, "Context"),
     ROW(stream_id, GS_INTEGER, GS_OPTIONAL, "Stream"),
@@ -45,10 +46,11 @@ static const struct gs_field row_fields[] = {
     ROW(p50_ns, GS_DURATION, GS_ALWAYS, "Median, by nearest rank"),
     ROW(p95_ns, GS_DURATION, GS_ALWAYS, "95th percentile, by nearest rank"),
     ROW(p99_ns, GS_DURATION, GS_ALWAYS, "99th percentile, by nearest rank"),
-    ROW(bytes_total, GS_BYTES, GS_OPTIONAL, "Bytes copied or set, if known of every event"),
+    ROW(bytes_total, GS_BYTES, GS_OPTIONAL,
+        "Bytes copied, set, sent or allocated, if known of every event"),
     ROW(gbps, GS_REAL, GS_OPTIONAL, "Those bytes over total_ns, in GB/s"),
     ROW(percentage, GS_PERCENT, GS_ALWAYS, "Share of the time of its class"),
-    ROW(time_class, GS_TEXT, GS_ALWAYS, "gpu, sync, runtime, osrt or nvtx"),
+    ROW(time_class, GS_TEXT, GS_ALWAYS, "gpu for GPU work; otherwise the kind"),
     ROW(histogram, GS_INTEGERS, GS_OPTIONAL, "Events in each of histogram_buckets_ns"),
     ROW(event_type, GS_INTEGER, GS_OPTIONAL, "Least NVTX event type"),
     ROW(nvtx_style, GS_TEXT, GS_OPTIONAL, "push_pop, start_end or unknown"),
@@ -83,6 +85,16 @@ enum gs_time_class gs_class_of(int64_t kind)
         return GS_CLASS_OS_CALL;
     case GS_RANGE:
         return GS_CLASS_RANGE;
+    case GS_OPERATOR:
+        return GS_CLASS_OPERATOR;
+    case GS_MPI:
+        return GS_CLASS_MPI;
+    case GS_ALLOC:
+        return GS_CLASS_ALLOC;
+    case GS_PYTHON:
+        return GS_CLASS_PYTHON;
+    case GS_GPU_RANGE:
+        return GS_CLASS_GPU_RANGE;
     default:
         return GS_CLASS_GPU;
     }
@@ -90,7 +102,7 @@ enum gs_time_class gs_class_of(int64_t kind)
 
 double gs_group_gbps(const struct gs_group *group)
 {
-    return group->bytes == GS_NONE || !group->durations.total
+    return group->bytes == GS_NONE || group->key.kind == GS_ALLOC || !group->durations.total
                ? NAN
                : (double)group->bytes / (double)group->durations.total;
 }
@@ -128,7 +140,7 @@ static void fill_numbers(const struct gs_stats *stats, const struct gs_group *gr
 static void fill_parent(const struct gs_query *query, int64_t position, struct row *row,
                         struct gs_keys *keys, struct gs_arena *arena)
 {
-    struct gs_event range = gs_event_at(query->trace, GS_RANGE, position);
+    struct gs_event range = gs_scope_at(query->trace, query->links, position);
 
     row->nvtx_parent_key =
         position == GS_NONE ? "nvtx:none" : gs_event_row_id(arena, query->trace, range);
@@ -209,6 +221,7 @@ void gs_stats_fill_row(const struct gs_stats *stats, const struct gs_group *grou
     gs_keys_text(&keys, "", row->name);
     if (key->process != GS_NONE) {
         row->process_id = query->trace->processes.items[key->process].pid;
+        row->rank = query->trace->processes.items[key->process].rank;
         gs_keys_process(&keys, query->trace, key->process, key->device);
     }
     gs_keys_number(&keys, "stream:", key->stream);

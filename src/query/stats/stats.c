@@ -4,7 +4,7 @@
 
 #include "query/timeline_verbs.h"
 
-#define STATS_KINDS (GS_PRIMARY_KINDS | GS_KIND(GS_OS_CALL) | GS_KIND(GS_RANGE))
+#define STATS_KINDS (GS_PRIMARY_KINDS | GS_KIND(GS_OS_CALL) | GS_UNCLOSED_KINDS | GS_KIND(GS_ALLOC))
 
 struct bucket {
     int64_t lo, hi;
@@ -33,7 +33,7 @@ static const struct gs_shape bucket_shape = GS_SHAPE(struct bucket, bucket_field
 #define CLASS(...) GS_FIELD(struct gs_class_total, __VA_ARGS__)
 static const struct gs_field class_fields[] = {
     CLASS(key, GS_TEXT, GS_ALWAYS, "Identifies the row"),
-    CLASS(time_class, GS_TEXT, GS_ALWAYS, "gpu, sync, runtime, osrt or nvtx"),
+    CLASS(time_class, GS_TEXT, GS_ALWAYS, "gpu for GPU work; otherwise the kind"),
     CLASS(groups, GS_QUANTITY, GS_ALWAYS, "Groups of the class, before --limit"),
     CLASS(count, GS_QUANTITY, GS_ALWAYS, "Their events"),
     CLASS(total_ns, GS_DURATION, GS_ALWAYS, "Sum of their durations, which percentages divide by"),
@@ -63,9 +63,16 @@ static const struct gs_field data_fields[] = {
 static const struct gs_shape data_shape = GS_SHAPE(struct data, data_fields);
 
 static const struct gs_class_total empty_classes[GS_CLASS_COUNT] = {
-    { "class|gpu", "gpu", "GPU work" },          { "class|sync", "sync", "Syncs on the host" },
-    { "class|runtime", "runtime", "API calls" }, { "class|osrt", "osrt", "OS calls" },
+    { "class|gpu", "gpu", "GPU work" },
+    { "class|sync", "sync", "Syncs on the host" },
+    { "class|runtime", "runtime", "API calls" },
+    { "class|osrt", "osrt", "OS calls" },
     { "class|nvtx", "nvtx", "Ranges" },
+    { "class|op", "op", "Operators" },
+    { "class|mpi", "mpi", "MPI calls" },
+    { "class|alloc", "alloc", "Allocations" },
+    { "class|python", "python", "Python frames" },
+    { "class|gpu_range", "gpu_range", "Ranges on the GPU" },
 };
 
 /* In the order of gs_stats_order, and of the values in rank_groups. */
@@ -162,8 +169,12 @@ int gs_stats_answer(struct gs_query *query, struct gs_stats **out, struct gs_err
     memcpy(stats->classes, empty_classes, sizeof(empty_classes));
     if (gs_query_limit(query, &stats->ranking.limit, err) ||
         gs_sort_parse(query, sort_options, &stats->sort, err) ||
-        gs_filter_parse(query, STATS_KINDS, &stats->filter, err) ||
-        gs_parse_axes(query, &stats->filter, &stats->grouping.axes, err) ||
+        gs_filter_parse(query, STATS_KINDS, &stats->filter, err))
+        return -1;
+    /* They repeat the host's ranges, and would look like GPU time beside the kernels. */
+    if (!stats->filter.kinds_named)
+        stats->filter.kinds &= ~GS_KIND(GS_GPU_RANGE);
+    if (gs_parse_axes(query, &stats->filter, &stats->grouping.axes, err) ||
         gs_group_events(query, &stats->filter, &stats->grouping, err))
         return -1;
     return rank_groups(stats, err);
@@ -250,12 +261,15 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
 }
 
 static const struct gs_flag type_flag = {
-    "type", "KINDS", "A comma list of kernel, memcpy, memset, graph, sync, runtime, osrt and nvtx",
+    "type", "KINDS",
+    "A comma list of kernel, memcpy, memset, graph, sync, runtime, osrt, nvtx, op, mpi, alloc and "
+    "python; or gpu_range, which all leaves out",
     "all"
 };
 static const struct gs_flag group_flag = {
     "group-by", "AXES",
-    "A comma list: one of short, demangled, mangled and no-name; and any of device, stream, "
+    "A comma list: one of short, demangled, mangled and no-name; and any of process (or rank), "
+    "device, stream, "
     "context, graph, graph_node, grid_block, and nvtx-parent or nvtx-path",
     "short"
 };
@@ -290,8 +304,8 @@ const struct gs_verb gs_verb_stats = {
     .summary = "Total, mean and exact percentiles of events, by name or other axes",
     .description = "Groups events and gives the statistics of their durations, cut to the window. "
                    "Totals are sums, so work that overlaps counts twice. Each share is of the "
-                   "row's own class of time: GPU work, waiting in syncs, API calls, OS calls or "
-                   "ranges. Without --sort, the classes come in that order.",
+                   "row's own class of time: GPU work, waiting in syncs, API calls, ranges "
+                   "and so on. Without --sort, the classes come in that order.",
     .input = "TRACE",
     .flags = flags,
     .examples = examples,

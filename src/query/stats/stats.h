@@ -12,6 +12,11 @@ enum gs_time_class {
     GS_CLASS_CALL,
     GS_CLASS_OS_CALL,
     GS_CLASS_RANGE,
+    GS_CLASS_OPERATOR,
+    GS_CLASS_MPI,
+    GS_CLASS_ALLOC,
+    GS_CLASS_PYTHON,
+    GS_CLASS_GPU_RANGE,
     GS_CLASS_COUNT
 };
 
