@@ -1,116 +1,119 @@
-/* The category and arguments of a drawn event. */
-#include <inttypes.h>
-
+/* The arguments of a drawn event: its columns, in the words of PyTorch's profiler where that has
+ * them. */
 #include "export/drawing.h"
 
-const char *gs_category(enum gs_kind kind)
+static void add(struct gs_drawn *event, struct gs_argument argument)
 {
-    static const char *const categories[GS_KIND_COUNT] = {
-        [GS_MEMCPY] = "gpu_memcpy",     [GS_MEMSET] = "gpu_memset", [GS_GRAPH] = "gpu_graph",
-        [GS_SYNC] = "cuda_sync",        [GS_CALL] = "cuda_runtime", [GS_OS_CALL] = "os_runtime",
-        [GS_RANGE] = "user_annotation",
-    };
-
-    return categories[kind] ? categories[kind] : gs_kinds[kind].name;
+    if (event->argument_count < GS_MOST_ARGUMENTS)
+        event->arguments[event->argument_count++] = argument;
 }
 
-static const struct {
-    const char *name;
-    enum gs_column column;
-    enum gs_argument_type type;
-} plain_columns[] = {
-    { "correlation", GS_COL_CORRELATION },
-    { "grid", GS_COL_GRID_X, GS_ARGUMENT_TRIPLE },
-    { "block", GS_COL_BLOCK_X, GS_ARGUMENT_TRIPLE },
-    { "registers per thread", GS_COL_REGISTERS },
-    { "dynamic shared memory", GS_COL_DYNAMIC_SHARED },
-    { "bytes", GS_COL_BYTES },
-    { "value", GS_COL_VALUE },
-    { "source memory", GS_COL_SOURCE_MEMORY },
-    { "target memory", GS_COL_TARGET_MEMORY },
-    { "graph id", GS_COL_GRAPH },
-    { "graph node id", GS_COL_GRAPH_NODE },
-    { "graph exec id", GS_COL_GRAPH_EXEC },
-    { "original id", GS_COL_ORIGINAL },
-    { "event id", GS_COL_EVENT },
-    { "event sync id", GS_COL_EVENT_SYNC },
-};
-
-/* Every name is offered for every event, in one order, which is what numbers them. */
-struct listing {
-    struct gs_drawn *event;
-    size_t offered;
-};
-
-static void offer(struct listing *listing, bool is_present, struct gs_argument argument)
+static void add_integer(struct gs_drawn *event, const char *name, int64_t value)
 {
-    argument.name_number = listing->offered++;
-    if (is_present && argument.name_number < GS_MOST_ARGUMENTS)
-        listing->event->arguments[listing->event->argument_count++] = argument;
+    if (value != GS_NONE)
+        add(event, (struct gs_argument){ name, GS_ARGUMENT_INTEGER, { value } });
 }
 
-static void offer_integer(struct listing *listing, const char *name, int64_t value)
+/* JSON has no infinity, so that goes as a text. */
+static void add_real(struct gs_drawn *event, const char *name, double real)
 {
-    offer(listing, value != GS_NONE, (struct gs_argument){ name, .values = { value } });
+    if (isinf(real))
+        add(event,
+            (struct gs_argument){ name, GS_ARGUMENT_TEXT, .text = real < 0 ? "-inf" : "inf" });
+    else
+        add(event, (struct gs_argument){ name, GS_ARGUMENT_REAL, .real = real });
 }
 
-static void offer_flag(struct listing *listing, const char *name, bool is_set)
+static void add_value(struct gs_drawn *event, const struct gs_relation_rows *rows,
+                      const struct gs_relation_column *column, int64_t value,
+                      struct gs_arena *arena)
 {
-    offer(listing, is_set, (struct gs_argument){ name, .type = GS_ARGUMENT_TRUE });
-}
+    const char *name = column->argument ? column->argument : column->name;
 
-static void offer_string(struct listing *listing, const char *name, const struct gs_trace *trace,
-                         int64_t string)
-{
-    const char *text = gs_trace_string(trace, string);
+    if (column->type == GS_RELATION_INTEGER) {
+        add_integer(event, name, value);
+    } else if (column->type == GS_RELATION_REAL) {
+        add_real(event, name, gs_column_to_real(value));
+    } else {
+        const char *text = gs_relation_text(rows, column, value, arena);
+        bool is_string = !column->spell && !column->words;
 
-    offer(listing, text, (struct gs_argument){ name, 0, GS_ARGUMENT_STRING, { string }, text });
-}
-
-static void offer_columns(struct listing *listing, struct gs_event_reader *reader)
-{
-    for (size_t i = 0; i < GS_COUNT(plain_columns); i++) {
-        struct gs_argument argument = { plain_columns[i].name, .type = plain_columns[i].type };
-        /* Old exports give calls to the C library a correlation id of 0, which ties to nothing. */
-        bool is_present =
-            reader->kind != GS_OS_CALL || plain_columns[i].column != GS_COL_CORRELATION;
-
-        for (unsigned axis = 0; axis < (argument.type == GS_ARGUMENT_TRIPLE ? 3 : 1); axis++) {
-            argument.values[axis] = gs_reader_get(reader, plain_columns[i].column + axis);
-            is_present &= argument.values[axis] != GS_NONE;
-        }
-        offer(listing, is_present, argument);
+        if (text)
+            add(event,
+                (struct gs_argument){
+                    name, is_string ? GS_ARGUMENT_STRING : GS_ARGUMENT_TEXT, { value }, text });
     }
-    offer_integer(listing, "shared memory",
-                  gs_add_total(gs_reader_get(reader, GS_COL_STATIC_SHARED),
-                               gs_reader_get(reader, GS_COL_DYNAMIC_SHARED)));
 }
 
-void gs_list_arguments(const struct gs_trace *trace, struct gs_event_reader *reader,
-                       const struct gs_lane *lane, struct gs_drawn *event)
+/* A shape that lacks an axis goes under its columns' own names. */
+static void add_shape(struct gs_drawn *event, struct gs_event_reader *reader,
+                      const struct gs_relation_column *const *columns)
 {
-    const struct gs_label *label = gs_trace_label(trace, gs_reader_get(reader, GS_COL_LABEL));
-    const struct gs_process *process = gs_lane_process(trace, lane);
-    bool has_short_name = reader->kind == GS_KERNEL && label->short_name != label->name;
-    struct listing listing = { event };
+    struct gs_argument shape = { columns[0]->argument, GS_ARGUMENT_TRIPLE };
+    bool is_whole = true;
+
+    for (size_t axis = 0; axis < GS_COUNT(shape.values); axis++) {
+        shape.values[axis] = gs_reader_get(reader, (enum gs_column)columns[axis]->slot);
+        is_whole &= shape.values[axis] != GS_NONE;
+    }
+    if (is_whole)
+        add(event, shape);
+    for (size_t axis = 0; !is_whole && axis < GS_COUNT(shape.values); axis++)
+        add_integer(event, columns[axis]->name, shape.values[axis]);
+}
+
+static bool goes_without_saying(const struct gs_relation_column *column, int64_t value,
+                                const struct gs_label *label)
+{
+    return value == GS_NONE || (!value && (column->flags || column->slot == GS_SLOT_HOST)) ||
+           (column->slot == GS_SLOT_SHORT_NAME && value == label->name);
+}
+
+void gs_list_arguments(struct gs_event_reader *reader, struct gs_drawn *event,
+                       struct gs_arena *arena)
+{
+    const struct gs_trace *trace = reader->rows.trace;
+    const struct gs_label *label = gs_trace_label(trace, event->label);
 
     event->argument_count = 0;
-    snprintf(reader->row_id, sizeof(reader->row_id), "%s:%" PRId64, gs_kinds[reader->kind].name,
-             gs_reader_get(reader, GS_COL_ROW));
-    offer(&listing, true,
-          (struct gs_argument){ "row_id", .type = GS_ARGUMENT_TEXT, .text = reader->row_id });
-    offer_integer(&listing, "pid", process->pid);
-    offer_integer(&listing, "process index",
-                  process->pid_is_shared == 1 ? lane->place.process : GS_NONE);
-    offer_integer(&listing, "tid", lane->place.thread);
-    offer_integer(&listing, "domain", lane->place.domain);
-    offer_integer(&listing, "device", lane->place.device);
-    offer_integer(&listing, "context", lane->place.context);
-    offer_integer(&listing, "stream", lane->place.stream);
-    offer_columns(&listing, reader);
-    offer_integer(&listing, "code", label->code);
-    offer_flag(&listing, "start_end", label->flags & GS_LABEL_START_END);
-    offer_flag(&listing, "unfinished", label->flags & GS_LABEL_UNFINISHED);
-    offer_string(&listing, "short name", trace, has_short_name ? label->short_name : GS_NONE);
-    offer_string(&listing, "mangled name", trace, label->variant);
+    for (size_t i = 0; i < reader->relation.column_count; i++) {
+        const struct gs_relation_column *column = reader->relation.columns[i];
+
+        if (column->traits & (GS_DERIVED | GS_NOT_DRAWN))
+            continue;
+        if (column->slot == GS_COL_GRID_X || column->slot == GS_COL_BLOCK_X) {
+            add_shape(event, reader, &reader->relation.columns[i]);
+            i += 2;
+            continue;
+        }
+
+        int64_t source = gs_reader_get(reader, (enum gs_column)gs_slot_source(column->slot));
+        int64_t value = gs_relation_value(&reader->rows, column, source);
+
+        if (!goes_without_saying(column, value, label))
+            add_value(event, &reader->rows, column, value, arena);
+    }
+    add_integer(event, "shared memory",
+                gs_add_total(gs_reader_get(reader, GS_COL_STATIC_SHARED),
+                             gs_reader_get(reader, GS_COL_DYNAMIC_SHARED)));
+    if (trace->facts.file_count > 1)
+        add_integer(event, GS_FILES_ARGUMENT, trace->facts.file_count);
+    if (event->track->role == GS_TRACK_COUNTER)
+        add(event,
+            (struct gs_argument){ "name", GS_ARGUMENT_STRING, { label->name }, event->name });
+}
+
+void gs_list_facts(const struct gs_relation_rows *rows, const struct gs_relation *relation,
+                   int64_t row, struct gs_drawn *event, struct gs_arena *arena)
+{
+    event->argument_count = 0;
+    for (size_t i = 0; i < relation->column_count; i++)
+        add_value(event, rows, relation->columns[i],
+                  gs_relation_value(rows, relation->columns[i], row), arena);
+}
+
+void gs_add_duration_argument(struct gs_drawn *event)
+{
+    if (event->duration)
+        add_integer(event, "duration_ns", (int64_t)event->duration);
 }

@@ -22,6 +22,11 @@ static void put_text(struct chrome *chrome, const char *text)
     gs_json_put_text(&(struct gs_json_writer){ &chrome->out }, text);
 }
 
+static void put_real(struct chrome *chrome, double real)
+{
+    gs_json_put_real(&(struct gs_json_writer){ &chrome->out }, real);
+}
+
 static void put_integer(struct chrome *chrome, const char *prefix, int64_t value)
 {
     gs_sink_text(&chrome->out, prefix);
@@ -37,13 +42,13 @@ static void put_microseconds(struct chrome *chrome, const char *prefix, uint64_t
     gs_sink_add(&chrome->out, fraction, sizeof(fraction));
 }
 
-/* `members` are the first ones, already JSON. */
+/* `members` are the first ones, already JSON. A row of facts has no track. */
 static void open_event(struct chrome *chrome, const char *members, const struct gs_track *track)
 {
     gs_sink_text(&chrome->out, chrome->has_events ? ",\n{" : "\n{");
     gs_sink_text(&chrome->out, members);
-    put_integer(chrome, ",\"pid\":", chrome->pids.items[track->number]);
-    put_integer(chrome, ",\"tid\":", gs_shown_tid(track));
+    put_integer(chrome, ",\"pid\":", track ? chrome->pids.items[track->number] : 0);
+    put_integer(chrome, ",\"tid\":", track ? gs_shown_tid(track) : 0);
     chrome->has_events = true;
 }
 
@@ -63,7 +68,7 @@ static void name_group(struct chrome *chrome, const struct gs_track *track)
 {
     int64_t pid = gs_lane_process(chrome->trace, track->lane)->pid;
 
-    if (track->role != GS_TRACK_THREAD) {
+    if (gs_track_is_on_device(track)) {
         gs_name_device(track->lane, &chrome->name);
         gs_buffer_add_text(&chrome->name, " of ");
     }
@@ -76,7 +81,7 @@ static void name_group(struct chrome *chrome, const struct gs_track *track)
 static bool introduce(struct chrome *chrome, const struct gs_track *track)
 {
     const struct gs_place *place = &track->lane->place;
-    bool on_device = track->role != GS_TRACK_THREAD;
+    bool on_device = gs_track_is_on_device(track);
     size_t known = chrome->groups.count;
     int64_t group = gs_tuple_add(
         &chrome->groups, (int64_t[]){ place->process, on_device, on_device ? place->device : 0 });
@@ -87,7 +92,9 @@ static bool introduce(struct chrome *chrome, const struct gs_track *track)
         return false;
     if (chrome->groups.count > known)
         name_group(chrome, track);
-    gs_name_track(track, &chrome->name);
+    if (track->role == GS_TRACK_COUNTER)
+        return true;
+    gs_name_track(chrome->trace, track, &chrome->name);
     write_name(chrome, "\"ph\":\"M\",\"name\":\"thread_name\"", track);
     return true;
 }
@@ -99,8 +106,8 @@ static void write_argument(struct chrome *chrome, const struct gs_argument *argu
     gs_sink_text(&chrome->out, "\":");
     if (argument->text) {
         put_text(chrome, argument->text);
-    } else if (argument->type == GS_ARGUMENT_TRUE) {
-        gs_sink_text(&chrome->out, "true");
+    } else if (argument->type == GS_ARGUMENT_REAL) {
+        put_real(chrome, argument->real);
     } else if (argument->type == GS_ARGUMENT_TRIPLE) {
         for (size_t i = 0; i < GS_COUNT(argument->values); i++)
             put_integer(chrome, i ? "," : "[", argument->values[i]);
@@ -121,31 +128,65 @@ static void write_flows(struct chrome *chrome, const struct gs_drawn *event)
     }
 }
 
-static bool draw(void *user, const struct gs_drawn *event)
+/* Ends the event. */
+static void write_arguments(struct chrome *chrome, const char *member, const struct gs_drawn *event)
 {
-    struct chrome *chrome = user;
-
-    if (event->is_first_on_track && !introduce(chrome, event->track)) {
-        gs_sink_fail_memory(&chrome->out);
-        return false;
-    }
-    open_event(chrome, event->is_instant ? "\"ph\":\"i\",\"s\":\"t\"" : "\"ph\":\"X\"",
-               event->track);
-    put_microseconds(chrome, ",\"ts\":", event->time);
-    if (!event->is_instant)
-        put_microseconds(chrome, ",\"dur\":", event->duration);
-    gs_sink_text(&chrome->out, ",\"cat\":");
-    put_text(chrome, gs_category(event->kind));
-    gs_sink_text(&chrome->out, ",\"name\":");
-    put_text(chrome, event->name);
-    gs_sink_text(&chrome->out, ",\"args\":{");
+    gs_sink_text(&chrome->out, member);
     for (size_t i = 0; i < event->argument_count; i++) {
         if (i)
             gs_sink_char(&chrome->out, ',');
         write_argument(chrome, &event->arguments[i]);
     }
     gs_sink_text(&chrome->out, "}}");
-    write_flows(chrome, event);
+}
+
+static void write_head(struct chrome *chrome, const char *phase, const struct gs_drawn *event,
+                       const char *name)
+{
+    open_event(chrome, phase, event->track);
+    put_microseconds(chrome, ",\"ts\":", event->time);
+    if (!event->is_instant)
+        put_microseconds(chrome, ",\"dur\":", event->duration);
+    gs_sink_text(&chrome->out, ",\"cat\":");
+    put_text(chrome, gs_category(event->kind));
+    gs_sink_text(&chrome->out, ",\"name\":");
+    put_text(chrome, name);
+}
+
+/* Viewers plot every argument of a counter, so the others go in a member that they pass over. */
+static void write_counter(struct chrome *chrome, const struct gs_drawn *event)
+{
+    gs_name_track(chrome->trace, event->track, &chrome->name);
+    if (chrome->name.failed)
+        gs_sink_fail_memory(&chrome->out);
+    write_head(chrome, "\"ph\":\"C\"", event, gs_buffer_text(&chrome->name));
+    gs_buffer_clear(&chrome->name);
+    gs_sink_text(&chrome->out, ",\"args\":{\"value\":");
+    put_real(chrome, event->value);
+    write_arguments(chrome, "},\"fields\":{", event);
+}
+
+static const char *phase_of(const struct gs_drawn *event)
+{
+    if (!event->track)
+        return "\"ph\":\"M\"";
+    return event->is_instant ? "\"ph\":\"i\",\"s\":\"t\"" : "\"ph\":\"X\"";
+}
+
+static bool draw(void *user, struct gs_drawn *event)
+{
+    struct chrome *chrome = user;
+
+    if (event->is_first_on_track && !introduce(chrome, event->track)) {
+        gs_sink_fail_memory(&chrome->out);
+    } else if (event->track && event->track->role == GS_TRACK_COUNTER) {
+        gs_add_duration_argument(event);
+        write_counter(chrome, event);
+    } else {
+        write_head(chrome, phase_of(event), event, event->name);
+        write_arguments(chrome, ",\"args\":{", event);
+        write_flows(chrome, event);
+    }
     return !chrome->out.failure;
 }
 
@@ -159,7 +200,7 @@ int gs_export_chrome(struct gs_export_job *job, struct gs_error *err)
     put_integer(&chrome,
                 "{\"schemaVersion\":1,\"producer\":\"gpuscope\",\"displayTimeUnit\":\"ns\","
                 "\"baseTimeNanoseconds\":",
-                job->base_time);
+                job->header.base_time);
     gs_sink_text(&chrome.out, ",\"traceEvents\":[");
 
     int rc = gs_draw_events(job, draw, &chrome, err);
@@ -169,5 +210,5 @@ int gs_export_chrome(struct gs_export_job *job, struct gs_error *err)
     gs_vector_free(&chrome.pids);
     gs_buffer_free(&chrome.name);
     return gs_export_close(job, &chrome.out,
-                           (struct gs_written){ NULL, "events", job->chosen_count }, rc, err);
+                           (struct gs_written){ NULL, "events", job->header.event_count }, rc, err);
 }

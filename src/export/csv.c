@@ -2,6 +2,7 @@
 #include "base/staging.h"
 #include "base/text.h"
 #include "export/tables.h"
+#include "output/json.h"
 
 struct csv {
     struct gs_export_job *job;
@@ -16,7 +17,7 @@ static void put_text(struct csv *csv, struct gs_slice text)
 
     if (is_quoted)
         gs_sink_char(&csv->out, '"');
-    if (gs_starts_formula(text)) {
+    if (gs_csv_guards(text)) {
         gs_sink_char(&csv->out, '\'');
         csv->job->guarded_texts++;
     }
@@ -30,6 +31,14 @@ static void put_text(struct csv *csv, struct gs_slice text)
     gs_sink_add(&csv->out, text.data, text.size);
     if (is_quoted)
         gs_sink_char(&csv->out, '"');
+}
+
+static void put_real(struct csv *csv, double real)
+{
+    if (isfinite(real))
+        gs_json_put_real(&(struct gs_json_writer){ &csv->out }, real);
+    else if (isinf(real))
+        gs_sink_text(&csv->out, real < 0 ? "-inf" : "inf");
 }
 
 static int begin(void *user, const struct gs_relation *relation, struct gs_error *err)
@@ -58,6 +67,8 @@ static int add(void *user, const struct gs_relation *relation, const struct gs_t
             if (relation->columns[column]->type == GS_RELATION_TEXT) {
                 if (batch->columns[column].texts[row].data)
                     put_text(csv, batch->columns[column].texts[row]);
+            } else if (relation->columns[column]->type == GS_RELATION_REAL) {
+                put_real(csv, batch->columns[column].reals[row]);
             } else if (batch->columns[column].integers[row] != GS_NONE) {
                 gs_sink_integer(&csv->out, batch->columns[column].integers[row]);
             }

@@ -1,5 +1,7 @@
 #include "export/drawing.h"
 
+#include "export/columns.h"
+
 #define SECOND INT64_C(1000000000)
 
 /* The next event of one kind. */
@@ -13,7 +15,7 @@ struct walk {
     struct gs_export_job *job;
     struct head heads[GS_KIND_COUNT];
     struct gs_tracks tracks;
-    struct gs_buffer name;
+    struct gs_arena texts;
     struct gs_cursor call_starts;
     uint64_t *has_work; /* a bit for each call */
     /* For a call with several pieces of work: their number, and once it is drawn, the next flow. */
@@ -22,7 +24,8 @@ struct walk {
     struct gs_drawn event;
 };
 
-void gs_choose_base_time(struct gs_export_job *job, int64_t latest)
+/* 0 if no event is chosen. */
+static int64_t first_start(const struct gs_export_job *job)
 {
     int64_t first = INT64_MAX;
 
@@ -32,9 +35,16 @@ void gs_choose_base_time(struct gs_export_job *job, int64_t latest)
         first = gs_min(first, gs_or(gs_table_get(&job->trace->events[kind], position, GS_COL_START),
                                     INT64_MAX));
     }
-    job->base_time = first == INT64_MAX || (first >= 0 && first <= latest)
-                         ? 0
-                         : first - (first % SECOND + SECOND) % SECOND;
+    return first == INT64_MAX ? 0 : first;
+}
+
+/* No event is moved to time 0, where GPU work without a length would read as untimed. */
+void gs_choose_base_time(struct gs_export_job *job, int64_t latest)
+{
+    int64_t first = first_start(job), before = first - 1;
+
+    job->header.base_time =
+        first >= 0 && first <= latest ? 0 : before - (before % SECOND + SECOND) % SECOND;
 }
 
 static void move_to(const struct walk *walk, struct head *head, int64_t position)
@@ -101,6 +111,13 @@ static void find_flows(struct walk *walk, struct head *head)
     }
 }
 
+static int outerness(const struct head *head)
+{
+    static const int ranks[GS_KIND_COUNT] = { [GS_RANGE] = 3, [GS_PYTHON] = 2, [GS_OPERATOR] = 1 };
+
+    return ranks[head->reader.kind];
+}
+
 /* Of events that start together, a call precedes its work, and a parent its children. */
 static bool precedes(const struct head *a, const struct head *b)
 {
@@ -111,7 +128,7 @@ static bool precedes(const struct head *a, const struct head *b)
         return a->start < b->start;
     if (a_on_host != b_on_host)
         return a_on_host;
-    return a->duration != b->duration ? a->duration > b->duration : a->reader.kind == GS_RANGE;
+    return a->duration != b->duration ? a->duration > b->duration : outerness(a) > outerness(b);
 }
 
 static struct head *earliest(struct walk *walk)
@@ -125,43 +142,36 @@ static struct head *earliest(struct walk *walk)
     return first;
 }
 
-static void find_name(struct walk *walk, struct gs_event_reader *reader)
-{
-    const struct gs_trace *trace = walk->job->trace;
-    struct gs_drawn *event = &walk->event;
-
-    event->label = gs_reader_get(reader, GS_COL_LABEL);
-    event->name = gs_label_name(trace, event->label);
-    event->is_instant = gs_trace_label(trace, event->label)->flags & GS_LABEL_MARK;
-    if (gs_reader_get(reader, GS_COL_SEQUENCE) == GS_NONE &&
-        gs_reader_get(reader, GS_COL_OPERATOR) == GS_NONE &&
-        gs_reader_get(reader, GS_COL_DETAIL) == GS_NONE)
-        return;
-    gs_buffer_clear(&walk->name);
-    gs_event_full_name(trace, gs_event_at(trace, reader->kind, reader->position), &walk->name);
-    event->name = gs_buffer_text(&walk->name);
-    event->label = GS_NONE;
-}
-
 /* False when memory runs out. */
 static bool describe(struct walk *walk, struct head *head)
 {
     const struct gs_trace *trace = walk->job->trace;
-    const struct gs_lane *lane =
-        &trace->lanes.items[gs_or(gs_reader_get(&head->reader, GS_COL_LANE), 0)];
+    struct gs_event_reader *reader = &head->reader;
+    const struct gs_lane *lane = &trace->lanes.items[gs_or(gs_reader_get(reader, GS_COL_LANE), 0)];
     struct gs_drawn *event = &walk->event;
     int64_t known_tracks = walk->tracks.count;
 
-    event->kind = head->reader.kind;
-    event->time = (uint64_t)head->start - (uint64_t)walk->job->base_time;
+    event->kind = reader->kind;
+    event->label = gs_reader_get(reader, GS_COL_LABEL);
+    event->name = gs_label_name(trace, event->label);
+    event->time = (uint64_t)head->start - (uint64_t)walk->job->header.base_time;
     event->duration = (uint64_t)head->duration;
-    event->track = gs_tracks_place(&walk->tracks, event->kind, lane,
-                                   (struct gs_span){ head->start, head->start + head->duration });
+    event->is_instant =
+        !event->duration && (gs_trace_label(trace, event->label)->flags & GS_LABEL_MARK ||
+                             event->kind == GS_ALLOC || event->kind == GS_COUNTER);
+    event->value =
+        event->kind == GS_COUNTER ? gs_column_to_real(gs_reader_get(reader, GS_COL_VALUE)) : NAN;
+    /* A value that cannot be plotted is drawn as any other event is. */
+    event->track = gs_tracks_place(
+        &walk->tracks, isfinite(event->value) ? GS_TRACK_COUNTER : gs_track_role_of(event->kind),
+        lane, event->label, (struct gs_span){ head->start, head->start + head->duration });
+    if (!event->track)
+        return false;
     event->is_first_on_track = walk->tracks.count > known_tracks;
-    find_name(walk, &head->reader);
     find_flows(walk, head);
-    gs_list_arguments(trace, &head->reader, lane, event);
-    return event->track && !walk->name.failed;
+    gs_arena_reset(&walk->texts);
+    gs_list_arguments(reader, event, &walk->texts);
+    return !walk->texts.failed;
 }
 
 static bool begin(struct walk *walk, struct gs_export_job *job)
@@ -178,6 +188,8 @@ static bool begin(struct walk *walk, struct gs_export_job *job)
         struct head *head = &walk->heads[kind];
 
         head->reader.kind = kind;
+        head->reader.relation = gs_relation_of(kind);
+        head->reader.rows = (struct gs_relation_rows){ job->trace, job->links, kind };
         head->calls = gs_cursor_on(&job->links->of[kind], GS_COL_CALL);
         for (enum gs_column column = 0; column < GS_COLUMN_COUNT; column++)
             head->reader.columns[column] = gs_cursor_on(&job->trace->events[kind], column);
@@ -188,8 +200,31 @@ static bool begin(struct walk *walk, struct gs_export_job *job)
     return walk->has_work;
 }
 
+/* They stand at the first event's time, lest they widen the viewer's window. False if the output
+ * has failed. */
+static bool draw_facts(struct walk *walk, gs_draw_fn *draw, void *user)
+{
+    const struct gs_export_job *job = walk->job;
+    uint64_t time = (uint64_t)first_start(job) - (uint64_t)job->header.base_time;
+
+    for (size_t id = GS_RELATION_HEADER; id >= GS_FIRST_FACT_RELATION; id--) {
+        struct gs_relation relation = gs_relation_of(id);
+        struct gs_relation_rows rows = { job->trace, .relation = id, .header = &job->header };
+
+        walk->event = (struct gs_drawn){ GS_KIND_COUNT, relation.name, GS_NONE, time, 0, true };
+        for (size_t row = 0; row < gs_fact_count(&rows); row++) {
+            gs_list_facts(&rows, &relation, (int64_t)row, &walk->event, &walk->texts);
+            if (!draw(user, &walk->event))
+                return false;
+        }
+    }
+    return true;
+}
+
 static int draw_all(struct walk *walk, gs_draw_fn *draw, void *user, struct gs_error *err)
 {
+    if (!draw_facts(walk, draw, user))
+        return 0;
     for (struct head *head = earliest(walk); head; head = earliest(walk)) {
         if (!describe(walk, head))
             return gs_fail_memory(err);
@@ -214,7 +249,7 @@ int gs_draw_events(struct gs_export_job *job, gs_draw_fn *draw, void *user, stru
     job->extra_tracks = walk->tracks.count - (int64_t)walk->tracks.families.count;
     gs_tracks_free(&walk->tracks);
     gs_tuple_map_free(&walk->crowded);
-    gs_buffer_free(&walk->name);
+    gs_arena_free(&walk->texts);
     free(walk->has_work);
     return rc;
 }

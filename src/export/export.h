@@ -3,8 +3,8 @@
 #define GS_EXPORT_EXPORT_H
 
 #include "base/vector.h"
+#include "export/relations.h"
 #include "output/sink.h"
-#include "trace/links.h"
 
 /* Marks the header of an SQLite file as one of our exports: "GPUS". */
 #define GS_EXPORT_APPLICATION_ID 0x47505553
@@ -23,13 +23,13 @@ struct gs_export_job {
     const struct gs_context *context;
     struct gs_arena *arena;
     const uint64_t *chosen[GS_KIND_COUNT]; /* a bit for each position; NULL if none is set */
-    int64_t chosen_count;
-    const char *draft; /* the file to make, or the empty folder to fill */
-    const char *path;  /* where it will be, for messages */
+    struct gs_export_header header;        /* a timeline sets its base time */
+    const char *draft;                     /* the file to make, or the empty folder to fill */
+    const char *path;                      /* where it will be, for messages */
+    bool is_gzipped;
 
     /* What the format reports. */
     GS_VECTOR(struct gs_written) written;
-    int64_t base_time;     /* add it to a written time to get the trace's */
     int64_t extra_tracks;  /* made for events that overlap */
     int64_t guarded_texts; /* that got an apostrophe, lest they be formulas */
     int64_t steps;
@@ -46,7 +46,7 @@ int gs_export_sqlite(struct gs_export_job *job, struct gs_error *err);
 static inline const struct gs_trace *gs_export_source(const struct gs_export_job *job,
                                                       size_t relation)
 {
-    return relation == GS_CPU_SAMPLE && job->samples ? job->samples : job->trace;
+    return gs_relation_is_sampled(relation) && job->samples ? job->samples : job->trace;
 }
 
 /* One past the greatest position that events of the kind can have. */
@@ -64,9 +64,6 @@ static inline bool gs_export_has(const struct gs_export_job *job, enum gs_kind k
 
 /* The first chosen position from `position` on, or GS_NONE. */
 int64_t gs_export_next(const struct gs_export_job *job, enum gs_kind kind, int64_t position);
-
-/* A program's name without its folder, which may name a user. */
-const char *gs_without_folder(const char *name);
 
 /* Counts events for the progress report, and fails once the work is cancelled. */
 int gs_export_step(struct gs_export_job *job, int64_t events, struct gs_error *err);

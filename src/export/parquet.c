@@ -37,12 +37,8 @@ static int begin(void *user, const struct gs_relation *relation, struct gs_error
     struct gs_export_job *job = parquet->job;
     struct gs_parquet_layout layout = { job->path, parquet->columns, relation->column_count };
 
-    for (size_t i = 0; i < relation->column_count; i++) {
-        bool is_text = relation->columns[i]->type == GS_RELATION_TEXT;
-
-        parquet->columns[i] = (struct gs_scan_column){ relation->columns[i]->name,
-                                                       is_text ? GS_VALUE_TEXT : GS_VALUE_INTEGER };
-    }
+    for (size_t i = 0; i < relation->column_count; i++)
+        parquet->columns[i] = gs_scan_column_of(relation->columns[i]);
     parquet->file = gs_arena_printf(job->arena, "%s.parquet", relation->name);
     if (!parquet->file)
         return gs_fail_memory(err);
@@ -62,6 +58,8 @@ static int add(void *user, const struct gs_relation *relation, const struct gs_t
     for (size_t i = 0; i < relation->column_count; i++) {
         if (relation->columns[i]->type == GS_RELATION_TEXT)
             inputs[i].texts = batch->columns[i].texts;
+        else if (relation->columns[i]->type == GS_RELATION_REAL)
+            inputs[i].reals = batch->columns[i].reals;
         else
             inputs[i].integers = batch->columns[i].integers;
     }

@@ -20,14 +20,14 @@ enum {
     EVENT_NAME_ID = 10,
     EVENT_TRACK = 11,
     EVENT_NAME = 23,
+    EVENT_COUNTER_VALUE = 44,
     EVENT_FLOW = 47,
     EVENT_ENDING_FLOW = 48,
 
     ANNOTATION_NAME_ID = 1,
-    ANNOTATION_BOOLEAN = 2,
     ANNOTATION_INTEGER = 4,
+    ANNOTATION_REAL = 5,
     ANNOTATION_TEXT = 6,
-    ANNOTATION_NAME = 10,
     ANNOTATION_ITEM = 12,
     ANNOTATION_TEXT_ID = 17,
 
@@ -36,6 +36,7 @@ enum {
     TRACK_PROCESS = 3,
     TRACK_THREAD = 4,
     TRACK_PARENT = 5,
+    TRACK_COUNTER = 8,
 
     OWNER_PID = 1,
     THREAD_TID = 2,
@@ -60,11 +61,12 @@ enum {
     TYPE_BEGIN = 1,
     TYPE_END = 2,
     TYPE_INSTANT = 3,
+    TYPE_COUNTER = 4,
 };
 
 /* Processes' uuids follow it, then the tracks'. */
 enum {
-    BASE_TIME_UUID = 1
+    FACTS_UUID = 1
 };
 
 struct perfetto {
@@ -123,14 +125,14 @@ static void put_interned(struct perfetto *perfetto, uint32_t field, uint32_t tab
     gs_protobuf_put_varint(&perfetto->packet, field, id);
 }
 
-static uint64_t process_uuid(int64_t process)
+static uint64_t process_uuid(const struct perfetto *perfetto, int64_t process)
 {
-    return BASE_TIME_UUID + 1 + (uint64_t)process;
+    return FACTS_UUID + 1 + (uint64_t)perfetto->trace->processes.items[process].pid_order;
 }
 
 static uint64_t track_uuid(const struct perfetto *perfetto, const struct gs_track *track)
 {
-    return process_uuid((int64_t)perfetto->trace->processes.count + track->number);
+    return FACTS_UUID + 1 + perfetto->trace->processes.count + (uint64_t)track->number;
 }
 
 /* The two messages that are open while a track or an event is written. */
@@ -170,7 +172,7 @@ static void finish(struct perfetto *perfetto, struct opened opened)
 static void describe_process(struct perfetto *perfetto, int64_t process)
 {
     struct gs_buffer *packet = &perfetto->packet;
-    struct opened opened = open_track(perfetto, process_uuid(process));
+    struct opened opened = open_track(perfetto, process_uuid(perfetto, process));
     size_t owner = gs_protobuf_open(packet, TRACK_PROCESS);
 
     gs_name_process(perfetto->trace, process, &perfetto->name);
@@ -193,12 +195,12 @@ static void describe_track(struct perfetto *perfetto, const struct gs_track *tra
 
     struct opened opened = open_track(perfetto, track_uuid(perfetto, track));
 
-    if (track->role != GS_TRACK_THREAD) {
+    if (gs_track_is_on_device(track)) {
         gs_name_device(track->lane, &perfetto->name);
         gs_buffer_add_text(&perfetto->name, ", ");
     }
-    gs_name_track(track, &perfetto->name);
-    gs_protobuf_put_varint(packet, TRACK_PARENT, process_uuid(process));
+    gs_name_track(perfetto->trace, track, &perfetto->name);
+    gs_protobuf_put_varint(packet, TRACK_PARENT, process_uuid(perfetto, process));
     if (track->role == GS_TRACK_THREAD && gs_shown_tid(track) < GS_MADE_UP_ID) {
         size_t owner = gs_protobuf_open(packet, TRACK_THREAD);
 
@@ -209,7 +211,14 @@ static void describe_track(struct perfetto *perfetto, const struct gs_track *tra
     } else {
         gs_protobuf_put_text(packet, TRACK_NAME, gs_buffer_text(&perfetto->name));
     }
+    if (track->role == GS_TRACK_COUNTER)
+        gs_protobuf_close(packet, gs_protobuf_open(packet, TRACK_COUNTER));
     finish(perfetto, opened);
+}
+
+static void put_real(struct gs_buffer *packet, uint32_t field, double real)
+{
+    gs_protobuf_put_fixed64(packet, field, (uint64_t)gs_real_to_column(real));
 }
 
 static void put_annotation(struct perfetto *perfetto, const struct gs_argument *argument)
@@ -218,7 +227,7 @@ static void put_annotation(struct perfetto *perfetto, const struct gs_argument *
     size_t annotation = gs_protobuf_open(packet, EVENT_ANNOTATION);
 
     put_interned(perfetto, ANNOTATION_NAME_ID, INTERNED_ANNOTATION_NAMES,
-                 (int64_t)argument->name_number, argument->name);
+                 (int64_t)(intptr_t)argument->name, argument->name);
     switch (argument->type) {
     case GS_ARGUMENT_INTEGER:
         gs_protobuf_put_varint(packet, ANNOTATION_INTEGER, (uint64_t)argument->values[0]);
@@ -231,8 +240,8 @@ static void put_annotation(struct perfetto *perfetto, const struct gs_argument *
             gs_protobuf_close(packet, item);
         }
         break;
-    case GS_ARGUMENT_TRUE:
-        gs_protobuf_put_varint(packet, ANNOTATION_BOOLEAN, 1);
+    case GS_ARGUMENT_REAL:
+        put_real(packet, ANNOTATION_REAL, argument->real);
         break;
     case GS_ARGUMENT_TEXT:
         gs_protobuf_put_text(packet, ANNOTATION_TEXT, argument->text);
@@ -245,23 +254,33 @@ static void put_annotation(struct perfetto *perfetto, const struct gs_argument *
     gs_protobuf_close(packet, annotation);
 }
 
-static bool draw(void *user, const struct gs_drawn *event)
+static uint64_t type_of(const struct gs_drawn *event)
+{
+    if (event->track && event->track->role == GS_TRACK_COUNTER)
+        return TYPE_COUNTER;
+    return event->is_instant ? TYPE_INSTANT : TYPE_BEGIN;
+}
+
+static bool draw(void *user, struct gs_drawn *event)
 {
     struct perfetto *perfetto = user;
-    uint64_t track = track_uuid(perfetto, event->track);
+    uint64_t track = event->track ? track_uuid(perfetto, event->track) : FACTS_UUID;
+    uint64_t type = type_of(event);
 
     if (event->is_first_on_track)
         describe_track(perfetto, event->track);
 
-    struct opened opened =
-        open_event(perfetto, event->is_instant ? TYPE_INSTANT : TYPE_BEGIN, track, event->time);
+    struct opened opened = open_event(perfetto, type, track, event->time);
 
     put_interned(perfetto, EVENT_CATEGORY_ID, INTERNED_CATEGORIES, event->kind,
                  gs_category(event->kind));
-    if (event->label == GS_NONE)
+    if (type == TYPE_COUNTER)
+        put_real(&perfetto->packet, EVENT_COUNTER_VALUE, event->value);
+    else if (!event->track)
         gs_protobuf_put_text(&perfetto->packet, EVENT_NAME, event->name);
     else
         put_interned(perfetto, EVENT_NAME_ID, INTERNED_NAMES, event->label, event->name);
+    gs_add_duration_argument(event);
     for (size_t i = 0; i < event->argument_count; i++)
         put_annotation(perfetto, &event->arguments[i]);
     for (int64_t i = 0; i < event->flow_count; i++)
@@ -269,27 +288,17 @@ static bool draw(void *user, const struct gs_drawn *event)
                                 event->kind == GS_CALL ? EVENT_FLOW : EVENT_ENDING_FLOW,
                                 (uint64_t)(event->first_flow + i));
     finish(perfetto, opened);
-    if (!event->is_instant)
+    if (type == TYPE_BEGIN)
         finish(perfetto, open_event(perfetto, TYPE_END, track, event->time + event->duration));
     return !perfetto->out.failure;
 }
 
-/* Timestamps cannot be negative, so they are moved, and an instant at 0 says by how much. */
-static void state_base_time(struct perfetto *perfetto, int64_t base_time)
+/* It also marks the file as ours. */
+static void describe_facts_track(struct perfetto *perfetto)
 {
-    struct gs_buffer *packet = &perfetto->packet;
-    struct opened opened = open_track(perfetto, BASE_TIME_UUID);
+    struct opened opened = open_track(perfetto, FACTS_UUID);
 
-    gs_protobuf_put_text(packet, TRACK_NAME, "gpuscope");
-    finish(perfetto, opened);
-    opened = open_event(perfetto, TYPE_INSTANT, BASE_TIME_UUID, 0);
-    gs_protobuf_put_text(packet, EVENT_NAME, "base time");
-
-    size_t annotation = gs_protobuf_open(packet, EVENT_ANNOTATION);
-
-    gs_protobuf_put_text(packet, ANNOTATION_NAME, "baseTimeNanoseconds");
-    gs_protobuf_put_varint(packet, ANNOTATION_INTEGER, (uint64_t)base_time);
-    gs_protobuf_close(packet, annotation);
+    gs_protobuf_put_text(&perfetto->packet, TRACK_NAME, gs_category(GS_KIND_COUNT));
     finish(perfetto, opened);
 }
 
@@ -302,8 +311,7 @@ int gs_export_perfetto(struct gs_export_job *job, struct gs_error *err)
         return -1;
     gs_choose_base_time(job, GS_TIME_LIMIT);
     send_packet(&perfetto, open_packet(&perfetto, CLEARS_STATE));
-    if (job->base_time)
-        state_base_time(&perfetto, job->base_time);
+    describe_facts_track(&perfetto);
 
     int rc = gs_draw_events(job, draw, &perfetto, err);
 
@@ -313,5 +321,5 @@ int gs_export_perfetto(struct gs_export_job *job, struct gs_error *err)
     gs_tuple_set_free(&perfetto.entries);
     gs_tuple_set_free(&perfetto.processes);
     return gs_export_close(job, &perfetto.out,
-                           (struct gs_written){ NULL, "events", job->chosen_count }, rc, err);
+                           (struct gs_written){ NULL, "events", job->header.event_count }, rc, err);
 }

@@ -44,7 +44,7 @@ static int begin(void *user, const struct gs_relation *relation, struct gs_error
         const char *after = i + 1 < relation->column_count ? "," : ")";
 
         gs_buffer_printf(&create, "\n  \"%s\" %s%s", column->name,
-                         column->type == GS_RELATION_TEXT ? "TEXT" : "INTEGER", after);
+                         gs_relation_type_names[column->type], after);
         gs_buffer_printf(&insert, "?%s", after);
     }
 
@@ -69,6 +69,8 @@ static int bind_value(sqlite3_stmt *insert, const struct gs_relation *relation,
 
         return sqlite3_bind_text64(insert, slot, text.data, text.size, SQLITE_STATIC, SQLITE_UTF8);
     }
+    if (relation->columns[column]->type == GS_RELATION_REAL) /* SQLite stores NAN as null */
+        return sqlite3_bind_double(insert, slot, batch->columns[column].reals[row]);
 
     int64_t value = batch->columns[column].integers[row];
 

@@ -3,14 +3,16 @@
 #define GS_EXPORT_TABLES_H
 
 #include "export/export.h"
-#include "export/relations.h"
+
+union gs_table_values {
+    int64_t integers[GS_BLOCK_ROWS];
+    double reals[GS_BLOCK_ROWS];
+    struct gs_slice texts[GS_BLOCK_ROWS];
+};
 
 struct gs_table_batch {
     size_t count;
-    union {
-        int64_t integers[GS_BLOCK_ROWS];
-        struct gs_slice texts[GS_BLOCK_ROWS];
-    } columns[GS_MOST_RELATION_COLUMNS];
+    union gs_table_values columns[GS_MOST_RELATION_COLUMNS];
 };
 
 /* `end` follows each `begin` that succeeded. It gets the status so far, and passes it on. */

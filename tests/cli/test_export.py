@@ -2,12 +2,14 @@
 
 import csv
 import fcntl
+import gzip
 import json
 import os
 import resource
 import shlex
 import shutil
 import sqlite3
+import struct
 import subprocess
 from collections import Counter, defaultdict
 from contextlib import closing
@@ -15,6 +17,7 @@ from decimal import Decimal
 
 import pytest
 from support import nsys_export as nsys
+from support.every_kind import EVENT_COLUMNS, every_kind, write_tables
 from support.nsys_export import Export, alter
 from support.nsys_samples import MS, RandomRun, training_run
 from support.public_data import NSYS_EXPORTS, nsys_export
@@ -33,6 +36,9 @@ CATEGORIES = {
     "runtime": "cuda_runtime",
     "osrt": "os_runtime",
     "nvtx": "user_annotation",
+    "op": "cpu_op",
+    "python": "python_function",
+    "gpu_range": "gpu_user_annotation",
 }
 # A column of the tables, and the argument that has its value in a timeline.
 ARGUMENTS = {
@@ -43,10 +49,21 @@ ARGUMENTS = {
     "stream_id": "stream",
     "correlation_id": "correlation",
     "bytes": "bytes",
-    "mangled_name": "mangled name",
+    "mangled_name": "mangled_name",
 }
 COMPARED = (*ARGUMENTS, "name", "start_ns", "end_ns", "grid_x", "grid_y", "block_x")
-TEXTS = ("name", "row_id", "path", "domain")
+TEXTS = (
+    "domain",
+    "collective",
+    "direction",
+    "waits_for",
+    "api",
+    "unit",
+    "detail",
+    "style",
+    "state",
+)
+TEXTS += ("input_shapes", "input_types", "module", "architecture", "source_format", "clock")
 
 
 def drawn(name, category, start, end, track, arguments):
@@ -55,6 +72,10 @@ def drawn(name, category, start, end, track, arguments):
     event = {column: arguments.get(argument) for column, argument in ARGUMENTS.items()}
     for shape in ("grid", "block"):
         event.update(zip((f"{shape}_x", f"{shape}_y"), arguments.get(shape, ()), strict=False))
+    if kind == "nvtx":
+        for word, argument in (("seq", "sequence_id"), ("op_id", "operator_id")):
+            name += f", {word} = {arguments[argument]}" if argument in arguments else ""
+        name += arguments.get("detail", "")
     return event | {"name": name, "start_ns": start, "end_ns": end, "track": track}
 
 
@@ -64,6 +85,9 @@ def read_chrome(path):
     events, latest, ends, names = [], {}, defaultdict(dict), {}
     for item in trace["traceEvents"]:
         place = item["pid"], item["tid"]
+        if item.get("cat") == "gpuscope":
+            assert item["ph"] == "M"
+            continue
         if item["ph"] == "M":
             key = place if item["name"] == "thread_name" else item["pid"]
             assert key not in names
@@ -74,6 +98,13 @@ def read_chrome(path):
         if item["ph"] in "sf":
             assert item["cat"] == "ac2g" and item["ph"] not in ends[item["id"]]
             ends[item["id"]][item["ph"]] = latest[place, start]
+            continue
+        if item["ph"] == "C":
+            fields, track = item["fields"], (item["pid"], f"{names[item['pid']]}, {item['name']}")
+            end = start + fields.get("duration_ns", 0)
+            (plotted,) = item["args"].values()
+            event = drawn(fields["name"], item["cat"], start, end, track, fields)
+            events.append(event | {"plotted": float(plotted)})
             continue
         end = start + int({"X": item.get("dur"), "i": 0}[item["ph"]] * 1000)
         track = *place, names[place]
@@ -113,12 +144,12 @@ def annotation_value(fields, interned):
         return [annotation_value(decode(item), interned) for item in fields[12]]
     if 17 in fields:
         return interned[29, fields[17][0]]
-    return fields[6][0].decode() if 6 in fields else bool(fields[2][0])
+    return fields[6][0].decode() if 6 in fields else struct.unpack("<d", fields[5][0])[0]
 
 
 def track_events(path):
     """The tracks' names, the interned texts, and the events in a stable order of time."""
-    tracks, interned, timed = {}, {}, []
+    tracks, interned, timed, counters = {}, {}, [], set()
     for number, packet in enumerate(map(decode, decode(path.read_bytes())[1])):
         assert packet[10] == [1] and (packet[13] == [1]) == (number == 0)
         for table, entries in decode(b"".join(packet[12])).items():
@@ -129,7 +160,9 @@ def track_events(path):
             assert track[1][0] not in tracks and set(track[5]) <= set(tracks)
             owner = decode(b"".join(track[3] + track[4]))
             tracks[track[1][0]] = (track[2] + owner[5] + owner[6])[0].decode()
+            counters.update(track[1] if track[8] else ())
         for event in map(decode, packet[11]):
+            assert (event[9] == [4]) == (event[11][0] in counters) == bool(event[44])
             assert event[11][0] in tracks and packet[8][0] < 1 << 63
             assert all((2, name) in interned for name in event[10])
             timed.append((packet[8][0], event))
@@ -147,16 +180,17 @@ def read_perfetto(path):
             continue
         arguments = {}
         for fields in map(decode, event[4]):
-            key = fields[10][0].decode() if 10 in fields else interned[3, fields[1][0]]
-            arguments[key] = annotation_value(fields, interned)
+            arguments[interned[3, fields[1][0]]] = annotation_value(fields, interned)
         if tracks[track] == "gpuscope":
-            base = arguments["baseTimeNanoseconds"]
+            base = arguments.get("base_time_ns", base)
             continue
-        name = event[23][0].decode() if event[23] else interned[2, event[10][0]]
-        times = time + base, time + base
+        name = arguments["name"] if sort == 4 else interned[2, event[10][0]]
+        times = time + base, time + base + (arguments.get("duration_ns", 0) if sort == 4 else 0)
         events.append(
             drawn(name, interned[1, event[3][0]], *times, (track, tracks[track]), arguments)
         )
+        if sort == 4:
+            (events[-1]["plotted"],) = struct.unpack("<d", event[44][0])
         if sort == 1:
             stacks[track].append(events[-1])
         launches.update(dict.fromkeys(event[47], arguments["row_id"]))
@@ -167,7 +201,11 @@ def read_perfetto(path):
 
 def read_csv(path):
     def typed(column, text):
-        return None if text == "" else text if column.endswith(TEXTS) else int(text)
+        if text == "" or column in TEXTS or column.endswith(("name", "row_id", "path")):
+            return text or None
+        if path.stem == "quality":
+            return text
+        return float(text) if column == "counter_value" else int(text)
 
     with path.open(newline="", encoding="utf-8") as file:
         header, *records = csv.reader(file, strict=True)
@@ -324,6 +362,7 @@ def test_hundreds_of_overlaps_and_levels_stay_visible(gpuscope, write, out, form
         "--nvtx step --any-thread --type memset",
         "--name *gemm*",
         "--name nothing",
+        "--duration >=1ms",
     ],
 )
 def test_filters_choose_the_whole_events_that_search_finds(gpuscope, write, out, form, flags):
@@ -355,9 +394,51 @@ def test_the_answer_says_what_was_written(gpuscope, write, out, form):
     assert [(row["process_id"], row["start_ns"]) for row in samples] == [(200, 11 * MS + 100)]
 
 
+@pytest.mark.parametrize("form", TABLES)
+def test_other_readers_get_every_column_of_every_kind(gpuscope, inputs, out, form):
+    given = every_kind(1)
+    gpuscope.data("export", write_tables(inputs / "all.db", given), "--to", form, "-o", out)
+    tables = read_tables(form, out)
+    for name in EVENT_COLUMNS:
+        found = {row["row_id"]: row for row in tables[name]}
+        assert len(found) == len(given[name])
+        for row in given[name]:
+            assert {column: found[row["row_id"]][column] for column in row} == row
+    assert tables["gpus"] == given["gpus"]
+
+
+@pytest.mark.parametrize("form", TIMELINES)
+def test_every_kind_is_drawn_and_counters_are_plotted(gpuscope, inputs, out, form):
+    given = every_kind(2)
+    gpuscope.data("export", write_tables(inputs / "all.db", given), "--to", form, "-o", out)
+    events, _ = read_back(form, out)
+    rows = [row for kind in EVENT_COLUMNS if kind != "cpu_sample" for row in given[kind]]
+    assert sorted((e["row_id"], e["start_ns"], e["end_ns"], e.get("plotted")) for e in events) == (
+        sorted((r["row_id"], r["start_ns"], r["end_ns"], r.get("counter_value")) for r in rows)
+    )
+    assert_tracks_nest([event for event in events if "plotted" not in event])
+    found = {event["row_id"]: event for event in events}
+    for row in given["counter"]:
+        if row["counter_value"] is not None:
+            track = found[row["row_id"]]["track"][-1]
+            assert row["name"] in track and (row["unit"] or "") in track
+            assert ("GPU" in track) == (row["device_id"] is not None)
+    assert all("ranges" in found[row["row_id"]]["track"][-1] for row in given["gpu_range"])
+
+
+@pytest.mark.parametrize("form", TIMELINES)
+def test_a_timeline_named_gz_is_compressed(gpuscope, write, out, form):
+    command = "export", write(RandomRun(1, 3000).export), "--to", form, "-o"
+    packed = out.with_suffix(".gz")
+    gpuscope.data(*command, out)
+    for _ in ("new", "replaced"):
+        assert gpuscope.row(*command, packed)["bytes"] == packed.stat().st_size
+    assert gzip.decompress(packed.read_bytes()) == out.read_bytes()
+
+
 @pytest.mark.parametrize("form", FORMATS)
 def test_hostile_names_stay_text(gpuscope, write, out, form):
-    formulas = ["=1+1", " @SUM(A1)", "-2", '+a,"b"', "\t=x"]
+    formulas = ["=1+1", " @SUM(A1)", "-2", '+a,"b"', "\t=x", "'=1", "''-1"]
     names = ['a,"b"\r\nc', "\\\x01\x1b[2J", "'); DROP TABLE kernel;--", "größe😀", "x" * 70_000]
     export = Export()
     for start, name in enumerate([*formulas, *names, b"bad\xff"], 1):
@@ -407,6 +488,7 @@ def test_neither_threads_nor_a_damaged_cache_change_a_byte(gpuscope, write, out,
         ("a.parquet/", "parquet"),
         ("a.csv", "csv"),
         ("a.db", "sqlite"),
+        ("a.json.gz", "chrome"),
     ],
 )
 def test_the_extension_tells_the_format(gpuscope, trace, out, name, form):
@@ -416,7 +498,14 @@ def test_the_extension_tells_the_format(gpuscope, trace, out, name, form):
 
 @pytest.mark.parametrize(
     ("flags", "advice"),
-    [("-o out", "--to"), ("--to perfeto -o out", "'perfetto'?"), ("--to csv", "--output")],
+    [
+        ("-o out", "--to"),
+        ("--to perfeto -o out", "'perfetto'?"),
+        ("--to csv", "--output"),
+        ("--to chrome -o -", "standard output"),
+        ("-o a.csv.gz", "Drop the last extension"),
+        ("--to chrome -o a.json.zst", "Drop the last extension"),
+    ],
 )
 def test_a_missing_or_mistyped_flag_is_explained(gpuscope, trace, out, flags, advice):
     error = gpuscope.error("export", trace, *flags.split(), status=2, cwd=out.parent)
@@ -445,7 +534,8 @@ def test_only_an_earlier_export_is_replaced(gpuscope, trace, out):
     out.mkdir()
     gpuscope.data("export", trace, "--to", "parquet", "-o", out)
     gpuscope.data("export", trace, "--to", "csv", "--type", "kernel", "-o", f"{out}/")
-    assert set(content(out)) == {".gpuscope-export", "kernel.csv", "processes.csv", "devices.csv"}
+    written = ("kernel", "processes", "devices", "quality", "gpuscope_export")
+    assert set(content(out)) == {".gpuscope-export", *(f"{name}.csv" for name in written)}
     assert refused("chrome", out) and refused("csv", out / "kernel.csv")
     (out / "memcpy.csv").write_text("mine")
     assert refused("csv", out) and refused("csv", out.parent)

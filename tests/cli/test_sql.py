@@ -11,6 +11,7 @@ from fractions import Fraction
 
 import pytest
 from support import nsys_export as nsys
+from support.every_kind import EVENT_COLUMNS, every_kind, write_tables
 from support.nsys_export import Export
 from support.nsys_samples import RandomRun, write_repeated_steps
 from support.public_data import NSYS_EXPORTS, nsys_export
@@ -111,6 +112,38 @@ def test_samples_processes_and_devices(select, write):
         JOIN devices d USING (process_id, host_id, device_id)"""
     assert select(trace, joined) == [("app", "Test GPU", 3)]
     assert select(trace, "SELECT origin_ns()") == [(10,)]
+    leaves = """SELECT name, module, count(*) FROM cpu_sample JOIN sample_frames USING (stack_id)
+        WHERE depth = 0 GROUP BY 1, 2"""
+    assert select(trace, leaves) == [("main", "app", 3)]
+
+
+def test_real_values_are_compared_as_reals(select, inputs):
+    trace = write_tables(inputs / "all.db", every_kind(1))
+    for test in ("> 0.05", "= 0.1", "= 3", "< 0", "IS NULL"):
+        statement = f"SELECT row_id, counter_value FROM {{}} WHERE counter_value {test} ORDER BY 1"
+        expected = plain(trace, statement.format("counter"))
+        assert expected and select(trace, statement.format("counter")) == expected
+        assert select(trace, statement.format("(SELECT * FROM events WHERE kind = 'counter')")) == (
+            expected
+        )
+
+
+def test_a_copy_has_a_direction(select, write):
+    export = Export()
+    for copy_kind in (0, 1, 2, 8, 9, 10, 12, 99):
+        export.memcpy(copy_kind + 1, 200, copy_kind=copy_kind)
+    found = select(write(export), "SELECT direction FROM memcpy ORDER BY start_ns")
+    assert [word for (word,) in found] == [
+        None,
+        *["HtoD", "DtoH", "DtoD", "HtoH", "PtoP", "DtoH"],
+        None,
+    ]
+
+
+def test_regexp_finds_a_match(select, trace):
+    statement = r"""SELECT DISTINCT short_name, NULL REGEXP 'a', 'r.' REGEXP short_name FROM kernel
+        WHERE name REGEXP '(?i)GEMM<\w+>'"""
+    assert select(trace, statement) == [("gemm", None, 0)]
 
 
 BLOCK = 4096
@@ -288,7 +321,10 @@ def test_only_reading_is_allowed(gpuscope, trace, statement):
         ("SELECT * FROM cuda_api", "Did you mean 'runtime'?"),
         ("SELECT k.duration FROM kernel k", "Did you mean 'duration_ns'?"),
         ('SELECT "bytez" FROM memcpy', "Did you mean 'bytes'?"),
-        ("SELECT bytes FROM kernel", "have that column: memcpy, memset, events"),
+        ("SELECT bytes FROM kernel", "have that column: memcpy, memset, mpi"),
+        ("SELECT median(duration_ns) FROM kernel", "percentile(x, p)"),
+        ("SHOW TABLES", "SELECT * FROM tables"),
+        ("SELECT 'a' REGEXP '('", "missing closing parenthesis"),
         ("SELECT sum(9223372036854775807) FROM kernel", "overflow"),
     ],
 )
@@ -372,8 +408,11 @@ def test_the_manual_lists_every_table_and_column(select, trace):
         if table != "events" or column[0] == "kind":
             owners.setdefault(tuple(column), []).append(table)
     for (name, kind, text), own in owners.items():
-        listed = re.sub(f"^{', '.join(KINDS)}", "all", ", ".join(own))
+        listed = re.sub(f"^{', '.join([*EVENT_COLUMNS][:-1])}", "all", ", ".join(own))
         expected.append(f"| `{name}` | {kind} | {listed} | {text} |")
+    in_events = {name for table, name, *_ in columns if table == "events"}
+    minor = {name for table, name, *_ in columns if table in EVENT_COLUMNS} - in_events
+    assert minor == set(re.findall(r"`(\w+)`", re.search(r"but these: (.*?)\.", manual, re.S)[1]))
     listing = manual.partition("\n## Tables\n")[2]
     assert sorted(line for line in listing.splitlines() if line.startswith("| `")) == sorted(
         expected

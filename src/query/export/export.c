@@ -3,8 +3,10 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "query/common/duration_filter.h"
 #include "query/common/name_filter.h"
 #include "query/common/scan.h"
+#include "query/export/format.h"
 #include "query/export/place.h"
 #include "query/timeline_verbs.h"
 
@@ -51,77 +53,34 @@ static const struct gs_field data_fields[] = {
 };
 static const struct gs_shape data_shape = GS_SHAPE(struct data, data_fields);
 
-enum layout {
-    TIMELINE_FILE,
-    TABLES_FILE,
-    TABLES_FOLDER,
-};
-
-static const struct format {
-    const char *name, *extensions;
-    enum layout layout;
-    int (*write)(struct gs_export_job *job, struct gs_error *err);
-} formats[] = {
-    { "perfetto", "pftrace,perfetto-trace,perfetto", TIMELINE_FILE, gs_export_perfetto },
-    { "chrome", "json", TIMELINE_FILE, gs_export_chrome },
-    { "parquet", "parquet", TABLES_FOLDER, gs_export_parquet },
-    { "csv", "csv", TABLES_FOLDER, gs_export_csv },
-    { "sqlite", "sqlite,sqlite3,db", TABLES_FILE, gs_export_sqlite },
-};
-
-#define FORMAT_NAMES "perfetto, chrome, parquet, csv or sqlite"
-
 struct exporting {
     struct gs_query *query;
-    const struct format *format;
+    const struct gs_export_format *format;
     struct gs_staging staging;
     struct gs_filter filter;
     struct gs_name_filter *names;
+    struct gs_duration_filter durations;
     uint64_t *chosen[GS_KIND_COUNT];
     _Atomic int64_t chosen_count;
     struct gs_export_job job;
 };
 
-static int choose_format(const struct gs_call *call, const struct format **out,
-                         struct gs_error *err)
-{
-    const char *name = gs_call_text(call, "to-format"), *path = gs_call_text(call, "output");
-    const char *dot = strrchr(path, '.');
-    struct gs_slice extension = { dot ? dot + 1 : "", dot ? strlen(dot + 1) : 0 };
-    struct gs_suggestion suggestion = { gs_slice_of(name) };
-
-    while (extension.size && extension.data[extension.size - 1] == '/')
-        extension.size--;
-    for (*out = formats; *out < formats + GS_COUNT(formats); ++*out) {
-        if (name ? gs_is_one_of(suggestion.typed, (*out)->name)
-                 : gs_is_one_of(extension, (*out)->extensions))
-            return 0;
-        if (name)
-            gs_suggestion_offer(&suggestion, (*out)->name);
-    }
-    if (!name) {
-        gs_error_set(err, 0, GS_ERROR_USAGE, "the name '%s' does not tell a format", path);
-        return gs_hint(err, "Add --to with " FORMAT_NAMES ".");
-    }
-    gs_error_set(err, 0, GS_ERROR_USAGE, "there is no format called '%s'", name);
-    gs_hint_choices(err, suggestion.best, FORMAT_NAMES);
-    return -1;
-}
-
 /* A block has words of its own, so workers share none. */
 static bool choose_in_block(void *user, size_t worker, const struct gs_selection *selection)
 {
     struct exporting *exporting = user;
-    int64_t labels[GS_BLOCK_ROWS], count = 0;
+    int64_t labels[GS_BLOCK_ROWS], durations[GS_BLOCK_ROWS], count = 0;
 
     (void)worker;
+    gs_selection_read(selection, selection->table, GS_COL_DURATION, durations);
     if (exporting->names)
         gs_selection_read(selection, selection->table, GS_COL_LABEL, labels);
     for (size_t i = 0; i < selection->count; i++) {
         int64_t position = gs_selection_position(selection, i);
 
-        if (exporting->names &&
-            !gs_name_filter_passes(exporting->names, selection->kind, position, labels[i]))
+        if (!gs_duration_passes(exporting->durations, durations[i]) ||
+            (exporting->names &&
+             !gs_name_filter_passes(exporting->names, selection->kind, position, labels[i])))
             continue;
         exporting->chosen[selection->kind][position / 64] |= UINT64_C(1) << position % 64;
         count++;
@@ -164,14 +123,50 @@ static int choose_samples(struct exporting *exporting, struct gs_error *err)
     return choose(exporting, &query, filter, GS_KIND(GS_CPU_SAMPLE), err);
 }
 
+static int64_t count_events(const struct gs_trace *trace)
+{
+    int64_t count = 0;
+
+    for (enum gs_kind kind = 0; trace && kind < GS_KIND_COUNT; kind++)
+        count += (int64_t)trace->events[kind].header.row_count;
+    return count;
+}
+
+/* The export carries the trace's quality, so that what is read from it comes with its doubts. */
+static int pass_on_quality(struct gs_export_job *job, const struct gs_result *result,
+                           struct gs_error *err)
+{
+    struct gs_export_header *header = &job->header;
+    struct gs_quality *entries =
+        gs_arena_new(job->arena, struct gs_quality, result->quality.count + 1);
+    int64_t left_out = count_events(job->trace) + count_events(job->samples) - header->event_count;
+
+    if (!entries)
+        return gs_fail_memory(err);
+    header->quality = entries;
+    for (size_t i = 0; i < result->quality.count; i++) {
+        /* That one is of how the input was found, and has its path. */
+        if (strcmp(result->quality.items[i].code, "sibling-export") != 0)
+            entries[header->quality_count++] = result->quality.items[i];
+    }
+    if (left_out > 0)
+        entries[header->quality_count++] = (struct gs_quality){
+            "warn", "filtered-export", NULL, left_out,
+            "This export has only the events that passed its filters. The GPU may look idler than "
+            "it was, and work may lack its launch or its range."
+        };
+    return 0;
+}
+
 static int choose_events(struct exporting *exporting, struct gs_error *err)
 {
     struct gs_query *query = exporting->query;
     struct gs_filter *filter = &exporting->filter;
 
-    if (gs_filter_parse(query,
-                        exporting->format->layout == TIMELINE_FILE ? GS_NAMED_KINDS : GS_ALL_KINDS,
-                        filter, err) ||
+    if (gs_filter_parse(
+            query, exporting->format->layout == GS_TIMELINE_FILE ? GS_NAMED_KINDS : GS_ALL_KINDS,
+            filter, err) ||
+        gs_duration_filter_parse(query->call, &exporting->durations, err) ||
         gs_name_filter_parse(query, filter->kinds, &exporting->names, err) ||
         (exporting->names &&
          gs_filter_narrow(filter, GS_NAMED_KINDS, "nsys.query.kind-name-filter-conflict", "--name",
@@ -180,26 +175,34 @@ static int choose_events(struct exporting *exporting, struct gs_error *err)
         return -1;
     exporting->job =
         (struct gs_export_job){ query->trace, NULL, query->links, query->context, query->arena };
-    if (choose(exporting, query, *filter, GS_NAMED_KINDS, err) ||
-        (filter->kinds & ~GS_NAMED_KINDS && choose_samples(exporting, err)))
+    if (choose(exporting, query, *filter, GS_NAMED_KINDS, err))
         return -1;
-    exporting->job.chosen_count = exporting->chosen_count;
-    return gs_filter_report(query, filter, exporting->job.chosen_count, err);
+
+    int64_t named_count = exporting->chosen_count;
+
+    if (filter->kinds & ~GS_NAMED_KINDS && choose_samples(exporting, err))
+        return -1;
+    exporting->job.header.sample_count = exporting->chosen_count - named_count;
+    exporting->job.header.event_count = exporting->chosen_count;
+    if (gs_filter_report(query, filter, exporting->chosen_count, err))
+        return -1;
+    return pass_on_quality(&exporting->job, query->result, err);
 }
 
 static int check_place(const struct exporting *exporting, struct gs_error *err)
 {
     return gs_check_export_place(&exporting->staging, exporting->query->input,
-                                 exporting->format->layout == TABLES_FOLDER, err);
+                                 exporting->format->layout == GS_TABLES_FOLDER, err);
 }
 
 static int write_draft(struct exporting *exporting, struct gs_error *err)
 {
     struct gs_export_job *job = &exporting->job;
-    bool is_folder = exporting->format->layout == TABLES_FOLDER;
+    bool is_folder = exporting->format->layout == GS_TABLES_FOLDER;
 
     job->draft = exporting->staging.draft;
     job->path = exporting->staging.path;
+    job->is_gzipped = gs_ends_with(job->path, ".gz");
     if (is_folder && mkdir(job->draft, 0777) != 0)
         return gs_fail_unwritten(err, errno, job->path);
     if (exporting->format->write(job, err))
@@ -212,12 +215,12 @@ static void add_remarks(const struct exporting *exporting)
     const struct gs_export_job *job = &exporting->job;
     struct gs_result *result = exporting->query->result;
 
-    if (job->base_time)
+    if (job->header.base_time)
         gs_result_warn(result, "info", "times-moved",
                        gs_arena_printf(job->arena,
                                        "Viewers cannot take the trace's times as they are. Add "
                                        "%" PRId64 " ns to a written time to get the trace's.",
-                                       job->base_time));
+                                       job->header.base_time));
     if (job->guarded_texts)
         gs_result_add_quality(
             result, (struct gs_quality){ "info", "formula-guarded", NULL, job->guarded_texts,
@@ -246,9 +249,9 @@ static int answer(const struct exporting *exporting, struct gs_error *err)
     data->count = data->total_matched = (int64_t)job->written.count;
     data->format = exporting->format->name;
     data->path = job->path;
-    data->events = job->chosen_count;
-    if (exporting->format->layout == TIMELINE_FILE) {
-        data->base_time_ns = job->base_time;
+    data->events = job->header.event_count;
+    if (exporting->format->layout == GS_TIMELINE_FILE) {
+        data->base_time_ns = job->header.base_time;
         data->extra_tracks = job->extra_tracks;
     }
     data->time_window_ns = gs_filter_window(&exporting->filter, job->arena);
@@ -267,7 +270,7 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
 
     if (!exporting)
         return gs_fail_memory(err);
-    if (choose_format(call, &exporting->format, err) ||
+    if (gs_choose_export_format(call, &exporting->format, err) ||
         gs_staging_plan(&exporting->staging, gs_call_text(call, "output"), &result->arena, err) ||
         gs_query_open(call, result, &exporting->query, err) || check_place(exporting, err) ||
         choose_events(exporting, err) || gs_staging_begin(&exporting->staging, err))
@@ -284,20 +287,23 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
 }
 
 static const struct gs_flag output_flag = { "output", "PATH",
-                                            "The file to write; for parquet and csv, the folder",
+                                            "The file to write; for parquet and csv, the folder. A "
+                                            "timeline is compressed if it ends in .gz",
                                             .required = true, .letter = 'o' };
 static const struct gs_flag format_flag = {
     "to-format", "FORMAT",
-    FORMAT_NAMES "; --to FORMAT means the same. Without it, the extension of PATH tells: .pftrace, "
-                 ".json, .parquet, .csv, .sqlite or .db"
+    GS_EXPORT_FORMAT_NAMES
+    "; --to FORMAT means the same. Without it, the extension of PATH tells: .pftrace, "
+    ".json, .parquet, .csv, .sqlite or .db"
 };
 static const struct gs_flag type_flag = {
     "type", "KINDS", "A comma list of the kinds that search takes, and for tables cpu_sample", "all"
 };
 
 static const struct gs_flag *const flags[] = {
-    &output_flag,  &format_flag,        &type_flag,      &gs_flag_name,  &gs_flag_name_regex,
-    &gs_flag_nvtx, &gs_flag_any_thread, &gs_flag_stream, GS_SCOPE_FLAGS, NULL
+    &output_flag,        &format_flag,      &type_flag,    &gs_flag_name,
+    &gs_flag_name_regex, &gs_flag_duration, &gs_flag_nvtx, &gs_flag_any_thread,
+    &gs_flag_stream,     GS_SCOPE_FLAGS,    NULL
 };
 
 static const struct gs_example examples[] = {

@@ -88,6 +88,23 @@ static bool is_foreign_database(const char *path)
     return memcmp(head, "SQLite format 3", 16) == 0 && application != GS_EXPORT_APPLICATION_ID;
 }
 
+/* Our timelines name their maker in their first bytes. */
+static bool is_foreign_trace(const char *path)
+{
+    enum {
+        SIGN_WITHIN = 64
+    };
+    struct gs_source source;
+    struct gs_error ignored;
+    bool is_ours =
+        gs_source_open(&source, path, &ignored) == 0 &&
+        (source.database || memmem(source.head, gs_min_size(source.head_size, SIGN_WITHIN),
+                                   "gpuscope", strlen("gpuscope")));
+
+    gs_source_close(&source);
+    return !is_ours && strcmp(gs_format_of(path), "unknown") != 0;
+}
+
 /* NULL if nothing is in the way. */
 static const char *obstacle(const char *path, bool is_folder)
 {
@@ -101,8 +118,8 @@ static const char *obstacle(const char *path, bool is_folder)
         return holds_only_an_export(path) ? NULL : "holds files that no export wrote";
     if (!S_ISREG(status.st_mode))
         return "is not a regular file, and this format needs one";
-    return is_foreign_database(path) || gs_is_nsys_report(path)
-               ? "is a database or report that no export wrote"
+    return is_foreign_database(path) || is_foreign_trace(path)
+               ? "is a trace or database that no export wrote"
                : NULL;
 }
 

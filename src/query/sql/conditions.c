@@ -29,8 +29,11 @@ static bool can_heed(const struct gs_sql_table *table, sqlite3_index_info *info,
 
     if (!constraint->usable || !comparison_of(constraint->op) || constraint->iColumn < 0)
         return false;
-    return table->relation.columns[constraint->iColumn]->type == GS_RELATION_INTEGER ||
-           (constraint->op == SQLITE_INDEX_CONSTRAINT_EQ &&
+
+    enum gs_relation_type type = table->relation.columns[constraint->iColumn]->type;
+
+    return type == GS_RELATION_INTEGER ||
+           (type == GS_RELATION_TEXT && constraint->op == SQLITE_INDEX_CONSTRAINT_EQ &&
             sqlite3_stricmp(sqlite3_vtab_collation(info, i), "BINARY") == 0);
 }
 
@@ -43,6 +46,9 @@ static double row_estimate(const struct gs_sql_table *table)
 {
     double rows = 8;
 
+    /* The samples' part is not open yet. Taking its tables for small would make bad joins. */
+    if (gs_relation_is_sampled(table->id) || table->id == GS_RELATION_FRAMES)
+        return table->id == GS_CPU_SAMPLE ? 1e5 : 1e6;
     for (size_t kind = 0; kind < GS_KIND_COUNT; kind++) {
         if (relations_of(table) >> kind & 1)
             rows += (double)table->sql->query->trace->events[kind].header.row_count;
@@ -58,7 +64,8 @@ static double narrowed(const struct gs_sql_table *table, int column, char compar
 
     if (comparison != '=')
         return rows / (is_time ? 8 : 2);
-    if (is_time || gs_ends_with(name, "row_id") || strcmp(name, "correlation_id") == 0)
+    if (is_time || gs_ends_with(name, "row_id") ||
+        gs_is_one_of(gs_slice_of(name), "correlation_id,stack_id"))
         return fmin(rows / 4, 2);
     return rows / 4;
 }

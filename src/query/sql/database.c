@@ -59,15 +59,15 @@ static int describe_tables(sqlite3 *db)
     if (!code)
         code = sqlite3_prepare_v2(db, "INSERT INTO tables VALUES (?, ?)", -1, &tables, NULL);
     if (!code)
-        code =
-            sqlite3_prepare_v2(db, "INSERT INTO columns VALUES (?, ?, ?, ?)", -1, &columns, NULL);
+        code = sqlite3_prepare_v2(db, "INSERT INTO columns VALUES (?, ?, lower(?), ?)", -1,
+                                  &columns, NULL);
     for (size_t table = 0; !code && table < GS_SQL_TABLE_COUNT; table++) {
         struct gs_relation relation = gs_sql_relation(table);
 
         code = insert(tables, (const char *[4]){ relation.name, relation.help });
         for (size_t i = 0; !code && i < relation.column_count; i++) {
             const struct gs_relation_column *column = relation.columns[i];
-            const char *type = column->type == GS_RELATION_TEXT ? "text" : "integer";
+            const char *type = gs_relation_type_names[column->type];
 
             code = insert(columns,
                           (const char *[4]){ relation.name, column->name, type, column->help });
@@ -102,6 +102,8 @@ int gs_sql_open(struct gs_sql *sql)
         code = describe_tables(sql->db);
     if (!code)
         code = gs_sql_add_percentile(sql->db);
+    if (!code)
+        code = gs_sql_add_regexp(sql->db);
     if (!code)
         code = sqlite3_create_function(sql->db, "origin_ns", 0, SQLITE_UTF8 | SQLITE_DETERMINISTIC,
                                        sql, origin_ns, NULL, NULL);

@@ -8,7 +8,7 @@
 #include "query/common/query.h"
 
 enum {
-    GS_SQL_EVENTS = GS_RELATION_COUNT, /* follows the relations' own ids */
+    GS_SQL_EVENTS = GS_FIRST_EXPORT_RELATION, /* follows the ids of the trace's relations */
     GS_SQL_TABLE_COUNT,
 };
 
@@ -38,8 +38,9 @@ int gs_sql_prepare(struct gs_sql *sql, const char *text, sqlite3_stmt **statemen
 int gs_sql_fail(struct gs_sql *sql, int code);
 int gs_sql_refuse(struct gs_sql *sql);
 
-/* tables.c and percentile.c: these return SQLite's codes. */
+/* tables.c, percentile.c and regexp.c: these return SQLite's codes. */
 int gs_sql_add_tables(struct gs_sql *sql);
 int gs_sql_add_percentile(sqlite3 *db);
+int gs_sql_add_regexp(sqlite3 *db);
 
 #endif

@@ -97,6 +97,7 @@ int gs_sql_fail(struct gs_sql *sql, int code)
     const char *message = sqlite3_errmsg(sql->db);
     const char *table = name_after(message, "no such table: ");
     const char *column = name_after(message, "no such column: ");
+    const char *function = name_after(message, "no such function: ");
 
     if (gs_ends_with(message, " may not be modified"))
         return gs_sql_refuse(sql);
@@ -105,9 +106,12 @@ int gs_sql_fail(struct gs_sql *sql, int code)
         hint_table(table, err);
     else if (column)
         hint_column(column, err);
+    else if (function && gs_is_one_of(gs_slice_of(function), "median,quantile,percentile_cont"))
+        gs_error_set_hint(err, "Use percentile(x, p), with p from 0 to 100.");
     else if (code == SQLITE_FULL || code == SQLITE_IOERR || code == SQLITE_CANTOPEN)
         gs_error_set_hint(err, "Large sorts use temporary files. Set TMPDIR to a roomy folder.");
     else
-        gs_error_set_hint(err, "The dialect is SQLite's. See gpuscope sql --help.");
+        gs_error_set_hint(err, "The dialect is SQLite's. 'SELECT * FROM tables' lists the tables, "
+                               "and 'SELECT * FROM columns' their columns.");
     return -1;
 }

@@ -50,7 +50,7 @@ static bool find_buckets(const struct gs_lookup *lookup, const struct gs_relatio
     bool ok = hasher;
 
     for (rows.block = 0; ok && rows.block < blocks; rows.block++) {
-        rows.count = gs_relation_block_rows(rows.trace, rows.relation, rows.block);
+        rows.count = gs_relation_block_rows(&rows);
         for (size_t column = 0; column < table->column_count; column++) {
             if (lookup->columns >> column & 1)
                 hash_column(hasher, &rows, table, column);
@@ -89,7 +89,7 @@ static void file_positions(struct gs_lookup *lookup, const uint32_t *bucket_of, 
 bool gs_lookup_build(struct gs_lookup *lookup, const struct gs_relation *table,
                      struct gs_relation_rows source)
 {
-    size_t blocks = gs_relation_block_count(source.trace, lookup->relation);
+    size_t blocks = gs_relation_block_count(&source);
     size_t count = blocks * GS_BLOCK_ROWS, buckets = 1;
 
     if (!count || count >= NO_BUCKET)

@@ -23,8 +23,8 @@ struct gs_candidates {
 uint64_t gs_lookup_hash_integer(size_t column, int64_t value);
 uint64_t gs_lookup_hash_text(size_t column, struct gs_slice text);
 
-/* `source` gives the trace and its links. False when memory runs out. A relation with too many
- * rows stays without an index. */
+/* `source` gives the trace, its links and the relation. False when memory runs out. A relation with
+ * too many rows stays without an index. */
 bool gs_lookup_build(struct gs_lookup *lookup, const struct gs_relation *table,
                      struct gs_relation_rows source);
 struct gs_candidates gs_lookup_find(const struct gs_lookup *lookup, uint64_t hash);

@@ -13,7 +13,7 @@ int gs_sql_scan_need(struct gs_sql_scan *scan, uint64_t columns)
     const struct gs_sql *sql = scan->table->sql;
 
     while (columns && !sql->query->links) {
-        if (scan->table->relation.columns[take_lowest(&columns)]->needs_links &&
+        if (scan->table->relation.columns[take_lowest(&columns)]->traits & GS_LINKED &&
             gs_query_need(sql->query, GS_PART_LINKS, sql->err))
             return -1;
     }
@@ -58,17 +58,17 @@ static int begin_relation(struct gs_sql_scan *scan, size_t relation)
     struct gs_sql *sql = scan->table->sql;
     struct gs_query *query = sql->query;
 
-    if (relation == GS_CPU_SAMPLE && !query->samples &&
+    if (gs_relation_is_sampled(relation) && !query->samples &&
         gs_query_need(query, GS_PART_SAMPLES, sql->err))
         return -1;
     if (relation < GS_KIND_COUNT) {
         sql->kinds_read |= GS_KIND(relation);
         sql->kinds_named |= relation == scan->table->id ? GS_KIND(relation) : 0;
     }
-    scan->rows.trace = relation == GS_CPU_SAMPLE ? query->samples : query->trace;
+    scan->rows.trace = gs_relation_is_sampled(relation) ? query->samples : query->trace;
     scan->rows.relation = relation;
     scan->next_block = 0;
-    scan->block_count = gs_relation_block_count(scan->rows.trace, relation);
+    scan->block_count = gs_relation_block_count(&scan->rows);
     scan->candidates = (struct gs_candidates){ 0 };
     if (gs_sql_scan_need(scan, scan->conditions.bounded | scan->conditions.equal))
         return -1;
@@ -95,7 +95,7 @@ static size_t next_in_window(const struct gs_sql_scan *scan, size_t block)
             has_window = true;
         }
     }
-    if (!has_window)
+    if (!has_window || scan->rows.relation >= GS_KIND_COUNT)
         return block;
     return gs_table_next_during(&scan->rows.trace->events[scan->rows.relation], block, least_end,
                                 most_start + 1);
@@ -127,11 +127,11 @@ static bool block_may_pass(const struct gs_sql_scan *scan)
         size_t i = take_lowest(&rest);
         const struct gs_relation_column *column = scan->table->relation.columns[i];
 
-        if (column->derive || column->needs_links)
+        if (column->slot >= GS_COLUMN_COUNT || column->traits & GS_LINKED)
             continue;
 
-        struct gs_chunk chunk =
-            gs_table_chunk(&rows->trace->events[rows->relation], rows->block, column->stored);
+        struct gs_chunk chunk = gs_table_chunk(&rows->trace->events[rows->relation], rows->block,
+                                               (enum gs_column)column->slot);
 
         if (chunk.most < scan->conditions.least[i] || chunk.least > scan->conditions.most[i])
             return false;
@@ -168,7 +168,7 @@ static void select_rows(struct gs_sql_scan *scan)
             scan->indexes[rows->count++] = (uint16_t)(*candidates->next++ % GS_BLOCK_ROWS);
     } else {
         rows->indexes = NULL;
-        rows->count = gs_relation_block_rows(rows->trace, rows->relation, rows->block);
+        rows->count = gs_relation_block_rows(rows);
         scan->work += GS_BLOCK_ROWS;
     }
     for (uint64_t rest = scan->conditions.bounded; rest && rows->count;)

@@ -11,15 +11,6 @@ struct cursor {
     struct gs_sql_scan scan;
 };
 
-static int column_named(const struct gs_relation *relation, const char *name)
-{
-    for (size_t i = 0; i < relation->column_count; i++) {
-        if (strcmp(relation->columns[i]->name, name) == 0)
-            return (int)i;
-    }
-    return -1;
-}
-
 static int declare(sqlite3 *db, const struct gs_relation *relation)
 {
     struct gs_buffer text = { 0 };
@@ -27,7 +18,7 @@ static int declare(sqlite3 *db, const struct gs_relation *relation)
     gs_buffer_add_text(&text, "CREATE TABLE x");
     for (size_t i = 0; i < relation->column_count; i++)
         gs_buffer_printf(&text, "%c\"%s\" %s", i ? ',' : '(', relation->columns[i]->name,
-                         relation->columns[i]->type == GS_RELATION_TEXT ? "TEXT" : "INTEGER");
+                         gs_relation_type_names[relation->columns[i]->type]);
     gs_buffer_add_char(&text, ')');
 
     int code = text.failed ? SQLITE_NOMEM : sqlite3_declare_vtab(db, text.data);
@@ -56,9 +47,9 @@ static int connect_table(sqlite3 *db, void *user, int count, const char *const *
         .sql = user,
         .id = (size_t)id,
         .relation = relation,
-        .start_column = column_named(&relation, "start_ns"),
-        .end_column = column_named(&relation, "end_ns"),
-        .kind_column = column_named(&relation, "kind"),
+        .start_column = gs_relation_find(&relation, "start_ns"),
+        .end_column = gs_relation_find(&relation, "end_ns"),
+        .kind_column = gs_relation_find(&relation, "kind"),
     };
     *out = &table->base;
     return SQLITE_OK;
@@ -157,6 +148,8 @@ static int decode(struct cursor *cursor, int index)
         return SQLITE_NOMEM;
     if (is_text)
         gs_relation_read_texts(&cursor->scan.rows, column, *values, &cursor->texts);
+    else if (column->type == GS_RELATION_REAL)
+        gs_relation_read_reals(&cursor->scan.rows, column, *values);
     else
         gs_relation_read_integers(&cursor->scan.rows, column, *values);
     cursor->decoded |= UINT64_C(1) << index;
@@ -166,15 +159,18 @@ static int decode(struct cursor *cursor, int index)
 static int read_value(sqlite3_vtab_cursor *base, sqlite3_context *context, int index)
 {
     struct cursor *cursor = (struct cursor *)base;
+    enum gs_relation_type type = cursor->scan.table->relation.columns[index]->type;
     int code = cursor->decoded >> index & 1 ? SQLITE_OK : decode(cursor, index);
 
     if (code)
         return code;
-    if (cursor->scan.table->relation.columns[index]->type == GS_RELATION_TEXT) {
+    if (type == GS_RELATION_TEXT) {
         struct gs_slice text = ((const struct gs_slice *)cursor->values[index])[cursor->row];
 
         if (text.data)
             sqlite3_result_text64(context, text.data, text.size, SQLITE_TRANSIENT, SQLITE_UTF8);
+    } else if (type == GS_RELATION_REAL) { /* SQLite takes NAN for null */
+        sqlite3_result_double(context, ((const double *)cursor->values[index])[cursor->row]);
     } else {
         int64_t integer = ((const int64_t *)cursor->values[index])[cursor->row];
 
