@@ -39,7 +39,7 @@ struct gs_csv_row {
     const struct gs_slice *fields; /* one for each column; NULL if empty, unless written "" */
     int64_t number;                /* from 1; blank lines and repeated headers do not count */
     int64_t line;
-    bool is_unended; /* the last row has no line end, so its last field could be cut short */
+    bool is_unended;          /* nothing follows its last field, which could be cut short */
     struct gs_slice withheld; /* that field, if it is doubtful; see gs_csv_losses */
 };
 
@@ -50,7 +50,8 @@ struct gs_csv_losses {
     char misfit_reason[96];  /* such as "line 3 has 21 fields, but the header has 22" */
     int64_t repaired_quotes; /* rows whose free text had quotes that were not doubled */
     bool is_cut_off;
-    int64_t cut_line; /* of the row that was lost to it, or 0 */
+    int64_t cut_line;     /* of the row that was lost to it, or 0 */
+    int64_t unended_line; /* of a row that was delivered with `is_unended`, or 0 */
     /* The line of an unended row whose last field is shorter than others of its column, or 0. That
      * field was delivered as missing. */
     int64_t doubtful_line;

@@ -11,7 +11,7 @@ static inline uint64_t running_parity(uint64_t bits)
 
 static inline struct gs_slice unquoted(const char *start, const char *end)
 {
-    if (start == end)
+    if (GS_UNLIKELY(start == end))
         return (struct gs_slice){ 0 };
 
     size_t quotes = *start == '"';
@@ -32,6 +32,9 @@ GS_ALWAYS_INLINE size_t split_plain_loop(struct gs_slice record, const struct cs
         const char *block = record.data + at;
         uint64_t valid = csv_first_bits(record.size - at), quotes = match(block, '"') & valid;
 
+        /* Most of a file is the inside of long names. */
+        if (inside >> 63 && !quotes)
+            continue;
         inside = running_parity(quotes) ^ (0 - (inside >> 63));
 
         /* The record's end counts as a separator. */

@@ -163,6 +163,10 @@ static inline uint64_t read_digits(const char *data, size_t count, uint64_t *fau
 /* False unless the text is 1 to 19 digits that fit. */
 static inline bool read_plain(struct gs_slice text, int64_t *value)
 {
+    if (text.size == 1) {
+        *value = *text.data - '0';
+        return is_digit(*text.data);
+    }
     if (text.size - 1 >= 19)
         return false;
 
@@ -179,10 +183,8 @@ enum gs_csv_number gs_csv_integer(const struct gs_csv_row *row, size_t column, i
 {
     struct gs_slice text = gs_csv_text(row, column);
 
-    if (read_plain(text, value))
-        return GS_CSV_NUMBER;
-    *value = GS_NONE;
-    return text.size ? read_integer(text, row->header->decimal_mark, value) : GS_CSV_MISSING;
+    return read_plain(text, value) ? GS_CSV_NUMBER
+                                   : read_integer(text, row->header->decimal_mark, value);
 }
 
 static double nearest_double(struct decimal *number)
@@ -216,8 +218,15 @@ enum gs_csv_number gs_csv_real(const struct gs_csv_row *row, size_t column, doub
     }
 
     enum gs_csv_number result = read_number(text, row->header->decimal_mark, &number);
-    double size = result == GS_CSV_NUMBER ? nearest_double(&number) : NAN;
 
-    *value = !isfinite(size) ? NAN : number.is_negative ? -size : size;
-    return isinf(size) ? GS_CSV_INVALID : result;
+    *value = NAN;
+    if (result != GS_CSV_NUMBER)
+        return result;
+
+    double size = nearest_double(&number);
+
+    if (isinf(size))
+        return GS_CSV_INVALID;
+    *value = number.is_negative ? -size : size;
+    return GS_CSV_NUMBER;
 }

@@ -1,7 +1,8 @@
 #include "codec/csv/reader.h"
 
 #include <inttypes.h>
-#include <string.h>
+
+#include "base/text.h"
 
 enum {
     HEAD_BYTES = 1 << 18, /* a header of thousands of columns fits */
@@ -102,14 +103,14 @@ const struct gs_byte_stream *gs_csv_stream(const struct gs_csv *csv)
     return &csv->stream;
 }
 
-/* Joined files repeat their header. */
+/* Joined files repeat their header, and a table copied from Markdown ends with its fence. */
 static bool is_row(const struct csv_dialect *dialect, struct gs_slice record)
 {
     record = csv_without_bom(record);
     if (record.size == dialect->header_text.size &&
         memcmp(record.data, dialect->header_text.data, record.size) == 0)
         return false;
-    return !csv_is_blank(record, dialect->layout.separator);
+    return !gs_slice_is(record, "```") && !csv_is_blank(record, dialect->layout.separator);
 }
 
 /* Takes the whole records from `*offset` on, and moves it past them. */

@@ -144,9 +144,10 @@ static int deliver_unended(const struct run *run, struct worker *worker, struct 
 
     char final = worker->piece.text.data[extent.offset + extent.size - 1];
     size_t count = split(run, worker, extent);
+    bool needs_last_field = longest || (csv->row_count == 1 && width == csv->dialect.header.count);
 
     if (losses->is_cut_off || count < width ||
-        (final == csv->dialect.layout.separator && longest)) {
+        (final == csv->dialect.layout.separator && needs_last_field)) {
         losses->is_cut_off = true;
         losses->cut_line = extent.line;
         return 0;
@@ -158,8 +159,9 @@ static int deliver_unended(const struct run *run, struct worker *worker, struct 
 
     struct gs_csv_row row = row_at(run, worker, index);
 
-    row.is_unended = true;
-    if (final != '"' && last->size < longest) {
+    row.is_unended = final != '"' && final != csv->dialect.layout.separator;
+    losses->unended_line = row.is_unended ? extent.line : 0;
+    if (row.is_unended && last->size < longest) {
         losses->doubtful_line = extent.line;
         row.withheld = *last;
         *last = (struct gs_slice){ 0 };
