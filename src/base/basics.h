@@ -49,6 +49,12 @@ static inline int64_t gs_or(int64_t value, int64_t fallback)
     return value == GS_NONE ? fallback : value;
 }
 
+/* For values from a file that are checked afterwards. */
+static inline int64_t gs_wrapping_add(int64_t a, int64_t b)
+{
+    return (int64_t)((uint64_t)a + (uint64_t)b);
+}
+
 /* The sum of two totals that are not negative; GS_NONE once it no longer fits. */
 static inline int64_t gs_add_total(int64_t total, int64_t amount)
 {

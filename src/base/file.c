@@ -107,6 +107,13 @@ int gs_make_folders(const char *path, mode_t mode)
     return 0;
 }
 
+bool gs_is_folder(const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 const char *gs_base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');

@@ -22,6 +22,8 @@ int gs_scratch_file(void);
 /* Creates the folder and its missing parents. 0, or -1 with errno. */
 int gs_make_folders(const char *path, mode_t mode);
 
+bool gs_is_folder(const char *path);
+
 /* What follows the last slash. */
 const char *gs_base_name(const char *path);
 

@@ -26,6 +26,15 @@ static struct gs_slice trimmed(struct gs_slice text)
     return text;
 }
 
+struct gs_slice gs_without_suffix(struct gs_slice text, const char *suffix)
+{
+    size_t size = strlen(suffix);
+
+    if (text.size > size && memcmp(text.data + text.size - size, suffix, size) == 0)
+        text.size -= size;
+    return text;
+}
+
 bool gs_next_item(struct gs_slice *list, char separator, struct gs_slice *item)
 {
     if (!list->data)

@@ -21,6 +21,9 @@ static inline bool gs_slice_is(struct gs_slice slice, const char *text)
 bool gs_starts_with(const char *text, const char *prefix);
 bool gs_ends_with(const char *text, const char *suffix);
 
+/* The text as it is, if it lacks the suffix or is nothing else. */
+struct gs_slice gs_without_suffix(struct gs_slice text, const char *suffix);
+
 /* Takes the next item of a list such as "a, b", without its spaces. False after the last one. */
 bool gs_next_item(struct gs_slice *list, char separator, struct gs_slice *item);
 

@@ -106,6 +106,12 @@ static size_t scan_flag(struct scan *scan, const char *word, const char *next)
     return takes_next;
 }
 
+/* SQL can begin with one. No flag has white space in its name. */
+static bool is_comment(const char *word)
+{
+    return word[1] == '-' && isspace((unsigned char)word[strcspn(word, "= \t\r\n")]);
+}
+
 /* It reads on past a bad flag, because a later --format decides how that is reported. */
 static void scan_words(struct scan *scan)
 {
@@ -114,7 +120,7 @@ static void scan_words(struct scan *scan)
     for (size_t i = 0; i < scan->count; i++) {
         const char *word = scan->words[i];
 
-        if (flags_ended || word[0] != '-' || !word[1])
+        if (flags_ended || word[0] != '-' || !word[1] || is_comment(word))
             scan->plain[scan->plain_count++] = word;
         else if (strcmp(word, "--") == 0)
             flags_ended = true;
@@ -189,6 +195,12 @@ static bool take_word(const struct scan *scan, struct choice *choice, const char
     return is_next;
 }
 
+/* A missing file should get its own error. But an operand, such as SQL, may have any character. */
+static bool names_path(const struct gs_verb *verb, const char *word)
+{
+    return access(word, F_OK) == 0 || (!(verb && verb->operand) && strpbrk(word, "/."));
+}
+
 static struct choice choose_verb(const struct scan *scan)
 {
     struct choice choice = { 0 };
@@ -206,7 +218,7 @@ static struct choice choose_verb(const struct scan *scan)
     if (verb && (!nsys_only || gs_starts_with(verb->command, "nsys."))) {
         choice.verb = verb;
         choice.word_count++;
-    } else if (!choice.word_count && (strpbrk(word, "/.") || access(word, F_OK) == 0)) {
+    } else if (!choice.word_count && names_path(NULL, word)) {
         choice.verb = gs_verb_find("overview");
     }
     if (!choice.verb)
@@ -246,15 +258,31 @@ static int choose_threads(const char *flag, size_t *threads, struct gs_error *er
     return 0;
 }
 
-/* An overview takes one word, so more mean a misplaced or mistyped verb. */
+/* An overview takes only paths, so other words mean a misplaced or mistyped verb. */
+static bool are_traces(const struct scan *scan)
+{
+    return access(scan->plain[0], F_OK) == 0 && names_path(NULL, scan->plain[1]) && !gs_verb_find(scan->plain[1]);
+}
+
 static int fail_missing_verb(const struct scan *scan, struct gs_error *err)
 {
     if (!gs_verb_find(scan->plain[1])) {
         gs_error_set(err, 0, GS_ERROR_USAGE, "'%s' is not a verb", scan->plain[0]);
-        return gs_hint(err, "Write gpuscope VERB TRACE, or one trace alone for its overview.");
+        return gs_hint(err, "Write gpuscope VERB TRACE, or the trace alone for its overview.");
     }
     gs_error_set(err, 0, GS_ERROR_USAGE, "the verb comes before the trace");
     return gs_hint(err, "Write gpuscope %s TRACE.", scan->plain[1]);
+}
+
+/* The first word is an input. So are the next ones while they name paths, short of the last if the
+ * verb takes operands. */
+static size_t count_inputs(const struct gs_verb *verb, const char *const *words, size_t count)
+{
+    size_t inputs = verb->input && count;
+
+    while (inputs && inputs + (verb->operand != NULL) < count && names_path(verb, words[inputs]))
+        inputs++;
+    return inputs;
 }
 
 static int fill_call(const struct scan *scan, struct choice choice, struct gs_call *call,
@@ -262,7 +290,7 @@ static int fill_call(const struct scan *scan, struct choice choice, struct gs_ca
 {
     size_t used = gs_min_size(choice.word_count, scan->plain_count);
 
-    if (!used && scan->plain_count > 1 && (!scan->bad_flag || gs_verb_find(scan->plain[1])))
+    if (!used && scan->plain_count > 1 && !are_traces(scan) && (!scan->bad_flag || gs_verb_find(scan->plain[1])))
         return fail_missing_verb(scan, err);
     if (scan->bad_flag)
         return fail_flag(choice.verb, scan->bad_flag, err);
@@ -270,8 +298,9 @@ static int fill_call(const struct scan *scan, struct choice choice, struct gs_ca
         gs_error_set(err, 0, GS_ERROR_USAGE, "a verb or a trace is needed");
         return gs_hint(err, "See gpuscope --help.");
     }
-    if (choice.verb->input && used < scan->plain_count)
-        call->input = scan->plain[used++];
+    call->inputs = scan->plain + used;
+    call->input_count = count_inputs(choice.verb, call->inputs, scan->plain_count - used);
+    used += call->input_count;
     call->operands = scan->plain + used;
     call->operand_count = scan->plain_count - used;
     call->settings = scan->settings;

@@ -92,7 +92,7 @@ static void write_usage(struct help *help, const struct gs_verb *verb)
 
     gs_buffer_printf(line, "  gpuscope %s", verb->name);
     if (verb->input)
-        gs_buffer_printf(line, " %s", verb->input);
+        gs_buffer_printf(line, " %s...", verb->input);
     if (verb->operand)
         gs_buffer_printf(line, " %s...", verb->operand);
     for (const struct gs_flag *const *flag = verb->flags; flag && *flag; flag++) {

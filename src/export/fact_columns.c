@@ -87,7 +87,7 @@ SPELL(file_path, without_outer_folder(STRING(ITEM(files).path)))
 DERIVE(file_format, ITEM(files).format)
 DERIVE(file_rank, ITEM(files).rank)
 DERIVE(file_offset, ITEM(files).clock_offset)
-DERIVE(file_is_aligned, ITEM(files).is_aligned)
+SPELL(file_alignment, gs_alignment_names[ITEM(files).alignment])
 DERIVE(file_start, ITEM(files).span.start)
 DERIVE(file_end, ITEM(files).span.end)
 
@@ -162,7 +162,7 @@ static const struct gs_relation_column files[] = {
     STORED_TEXT("format", file_format, "Its format"),
     INTEGER("rank", file_rank, "Rank in a distributed job"),
     INTEGER("clock_offset_ns", file_offset, "What was added to its times"),
-    INTEGER("is_aligned", file_is_aligned, "1 if that puts it on the first file's clock"),
+    TEXT("alignment", file_alignment, "How: reference, same-clock, wall-clock, assumed or none"),
     INTEGER("start_ns", file_start, "Start, on the trace's clock"),
     INTEGER("end_ns", file_end, "End, on the trace's clock"),
 };

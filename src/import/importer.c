@@ -20,13 +20,15 @@ const struct gs_importer *const gs_importers[] = {
     &gs_perfetto_importer,    NULL,
 };
 
+const struct gs_importer gs_mixed_formats = { "mixed", "Mixed-format" };
+
 const struct gs_importer *gs_importer_named(const char *name)
 {
     for (const struct gs_importer *const *importer = gs_importers; name && *importer; importer++) {
         if (strcmp((*importer)->name, name) == 0)
             return *importer;
     }
-    return NULL;
+    return name && strcmp(name, gs_mixed_formats.name) == 0 ? &gs_mixed_formats : NULL;
 }
 
 enum {

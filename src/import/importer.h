@@ -47,6 +47,9 @@ struct gs_importer {
 /* Ends with NULL. Of two formats of one run, the earlier one says more. */
 extern const struct gs_importer *const gs_importers[];
 
+/* Only names a trace whose files are of several formats. */
+extern const struct gs_importer gs_mixed_formats;
+
 /* NULL if there is none of that name. */
 const struct gs_importer *gs_importer_named(const char *name);
 /* Fails with a message that says what the source seems to be instead. */

@@ -8,18 +8,9 @@
 #include "base/symbols.h"
 #include "base/text.h"
 
-static struct gs_slice without_suffix(struct gs_slice text, const char *suffix)
-{
-    size_t size = strlen(suffix);
-
-    if (text.size > size && memcmp(text.data + text.size - size, suffix, size) == 0)
-        text.size -= size;
-    return text;
-}
-
 static struct gs_slice without_descriptor_suffix(struct gs_slice name)
 {
-    return name.size ? without_suffix(without_suffix(name, " [clone .kd]"), ".kd")
+    return name.size ? gs_without_suffix(gs_without_suffix(name, " [clone .kd]"), ".kd")
                      : (struct gs_slice){ 0 };
 }
 
@@ -113,7 +104,7 @@ struct gs_label gs_sync_label(struct gs_builder *builder, struct gs_slice name)
 {
     struct gs_label label = gs_label_named(GS_SYNC, gs_builder_string(builder, name));
 
-    if (contains(name, "Sync"))
+    if (contains(name, "Synchronize") || contains(name, " Sync"))
         label.flags = contains(name, "Stream")  ? GS_LABEL_WAITS_FOR_STREAM
                       : contains(name, "Event") ? GS_LABEL_WAITS_FOR_EVENT
                                                 : GS_LABEL_WAITS_FOR_DEVICE;

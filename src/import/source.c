@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -72,9 +71,8 @@ static int open_packed_database(struct gs_source *source, struct gs_byte_stream 
 int gs_source_open(struct gs_source *source, const char *path, struct gs_error *err)
 {
     struct gs_byte_stream stream;
-    struct stat status;
 
-    *source = (struct gs_source){ path, stat(path, &status) == 0 && S_ISDIR(status.st_mode),
+    *source = (struct gs_source){ path, gs_is_folder(path),
                                   .head = calloc(1, GS_SOURCE_HEAD_BYTES + 1) };
     if (!source->head)
         return gs_fail_memory(err);

@@ -19,6 +19,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "trace/store/part.h"
 
 enum {
     LOCK_PATIENCE_S = 120
@@ -87,32 +88,62 @@ static const char *absolute_path(const char *input, struct gs_arena *arena)
     return parent && realpath(parent, real) ? gs_arena_printf(arena, "%s/%s", real, name) : input;
 }
 
-void gs_cache_locate(struct gs_cache *cache, const char *input, struct gs_arena *arena)
+/* `beside` is NULL where the input's own folder will not do. */
+static void choose_folders(struct gs_cache *cache, const char *beside, const char *title, uint64_t hash,
+                           struct gs_arena *arena)
 {
-    const char *path = absolute_path(input, arena);
     const char *chosen = setting("GPUSCOPE_CACHE"), *shared = setting("XDG_CACHE_HOME"),
                *home = setting("HOME");
+    const char *name = gs_arena_printf(arena, "%.100s-%016" PRIx64 GS_CACHE_SUFFIX, title, hash);
 
-    *cache = (struct gs_cache){ 0 };
-    if (!path)
-        return;
-
-    const char *parent = gs_arena_copy(arena, path, (size_t)(gs_base_name(path) - path));
-    const char *name = gs_arena_printf(arena, "%.100s-%016" PRIx64 GS_CACHE_SUFFIX,
-                                       gs_base_name(path), gs_hash_bytes(path, strlen(path), 0));
-
-    if (!parent || !name)
+    if (!name)
         return;
     if (chosen) {
         add_folder(cache, gs_arena_printf(arena, "%s/%s", chosen, name));
         return;
     }
-    if (is_ours_to_write(parent) && !is_on_network(parent))
-        add_folder(cache, gs_arena_printf(arena, "%s" GS_CACHE_SUFFIX, path));
+    if (beside)
+        add_folder(cache, gs_arena_printf(arena, "%s" GS_CACHE_SUFFIX, beside));
     if (shared)
         add_folder(cache, gs_arena_printf(arena, "%s/gpuscope/%s", shared, name));
     else if (home)
         add_folder(cache, gs_arena_printf(arena, "%s/.cache/gpuscope/%s", home, name));
+}
+
+void gs_cache_locate(struct gs_cache *cache, const char *input, struct gs_arena *arena)
+{
+    const char *path = absolute_path(input, arena);
+    const char *parent = path ? gs_arena_copy(arena, path, (size_t)(gs_base_name(path) - path)) : NULL;
+
+    *cache = (struct gs_cache){ 0 };
+    if (parent)
+        choose_folders(cache, is_ours_to_write(parent) && !is_on_network(parent) ? path : NULL,
+                       gs_base_name(path), gs_hash_bytes(path, strlen(path), 0), arena);
+}
+
+void gs_cache_locate_list(struct gs_cache *cache, const char *const *inputs, size_t count,
+                          struct gs_arena *arena)
+{
+    uint64_t sum = 0;
+
+    if (count == 1) {
+        gs_cache_locate(cache, inputs[0], arena);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const char *path = absolute_path(inputs[i], arena);
+
+        if (path && !gs_ends_with(path, GS_CACHE_SUFFIX))
+            sum += gs_hash_bytes(path, strlen(path), 0);
+    }
+    *cache = (struct gs_cache){ 0 };
+    choose_folders(cache, NULL, "several", sum, arena);
+}
+
+void gs_error_set_cache_write(struct gs_error *err, int number, const char *folder)
+{
+    gs_error_set(err, number, GS_ERROR_CACHE_WRITE, "cannot write the cache in %s", folder);
+    gs_error_set_hint(err, "Set GPUSCOPE_CACHE to a folder that you can write and that has room.");
 }
 
 int gs_cache_open_folder(const char *path, bool create)

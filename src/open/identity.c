@@ -1,6 +1,5 @@
 #include "open/identity.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -44,9 +43,9 @@ static uint64_t hash_file(int fd, size_t samples, uint64_t *size)
 }
 
 /* 0 for a file that is absent or empty. */
-static uint64_t hash_file_at(int folder, const char *name, size_t samples, uint64_t *size)
+static uint64_t hash_path(const char *path, size_t samples, uint64_t *size)
 {
-    int fd = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     uint64_t before = *size, hash = fd < 0 ? 0 : hash_file(fd, samples, size);
 
     if (fd >= 0)
@@ -54,35 +53,50 @@ static uint64_t hash_file_at(int folder, const char *name, size_t samples, uint6
     return *size > before ? hash : 0;
 }
 
-static uint64_t hash_folder(DIR *folder, uint64_t *size)
+static uint64_t hash_log(const char *path, uint64_t *size)
 {
-    uint64_t sum = 0; /* the order of a listing can change */
+    char real[PATH_MAX], log[PATH_MAX + 8];
 
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        if (entry->d_name[0] != '.')
-            sum += gs_hash_bytes(entry->d_name, strlen(entry->d_name),
-                                 hash_file_at(dirfd(folder), entry->d_name, FOLDER_SAMPLES, size));
-    }
-    return sum;
+    snprintf(log, sizeof(log), "%s-wal", realpath(path, real) ? real : path);
+    return hash_path(log, FILE_SAMPLES, size);
 }
 
-int gs_source_identity(const char *path, uint64_t *identity, uint64_t *size, struct gs_error *err)
+static int hash_listing(struct gs_paths paths, uint64_t *identity, uint64_t *size, struct gs_error *err)
 {
-    DIR *folder = opendir(path);
+    struct gs_arena arena = { 0 };
+    gs_listing listing = { 0 };
+    int rc = gs_list_paths(paths, &arena, &listing, err);
+
+    for (size_t i = 0; !rc && i < listing.count; i++) {
+        const struct gs_entry *entry = &listing.items[i];
+
+        if (entry->is_folder && entry->is_given)
+            continue;
+        *identity += hash_path(entry->path, FOLDER_SAMPLES, size) +
+                     (entry->is_given ? hash_log(entry->path, size) : 0);
+        *identity = gs_hash_bytes(entry->name, strlen(entry->name), *identity);
+    }
+    gs_vector_free(&listing);
+    gs_arena_free(&arena);
+    return rc;
+}
+
+int gs_paths_identity(struct gs_paths paths, uint64_t *identity, uint64_t *size, struct gs_error *err)
+{
+    const char *path = paths.items[0];
     uint64_t total = 0, file_size;
-    char real[PATH_MAX], log[PATH_MAX + 8];
     int fd;
 
-    if (folder) {
-        *identity = hash_folder(folder, &total);
-        closedir(folder);
+    *identity = 0;
+    if (paths.count > 1 || gs_is_folder(path)) {
+        if (hash_listing(paths, identity, &total, err))
+            return -1;
     } else {
         if (gs_file_open(path, &fd, &file_size, err))
             return -1;
         *identity = hash_file(fd, FILE_SAMPLES, &total);
+        *identity += hash_log(path, &total);
         close(fd);
-        snprintf(log, sizeof(log), "%s-wal", realpath(path, real) ? real : path);
-        *identity += hash_file_at(AT_FDCWD, log, FILE_SAMPLES, &total);
     }
     if (size)
         *size = total;

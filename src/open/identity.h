@@ -2,10 +2,11 @@
 #ifndef GS_OPEN_IDENTITY_H
 #define GS_OPEN_IDENTITY_H
 
-#include "base/error.h"
+#include "open/listing.h"
 
 /* Covers a file's size, times, inode, sampled content and SQLite write-ahead log; or those of each
- * file in a folder. `size`, if not NULL, gets their total size. */
-int gs_source_identity(const char *path, uint64_t *identity, uint64_t *size, struct gs_error *err);
+ * file in a list or under a folder. `size`, if not NULL, gets their total size. */
+int gs_paths_identity(struct gs_paths paths, uint64_t *identity, uint64_t *size,
+                      struct gs_error *err);
 
 #endif

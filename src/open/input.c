@@ -9,6 +9,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "open/identity.h"
+#include "open/set.h"
 #include "result/verb.h"
 
 const char *const gs_part_names[GS_PART_COUNT] = { "events", "links", "launches", "samples" };
@@ -38,7 +39,14 @@ const char *gs_format_of(const char *path)
     return importer ? importer->name : "unknown";
 }
 
-int gs_input_open(const char *path, bool may_export, const struct gs_context *context,
+static int identify(const struct gs_input *input, uint64_t *identity, struct gs_error *err)
+{
+    return gs_paths_identity(input->paths.count > 1 ? input->paths
+                                                    : (struct gs_paths){ &input->source_path, 1 },
+                             identity, NULL, err);
+}
+
+int gs_input_open(struct gs_paths paths, bool may_export, const struct gs_context *context,
                   struct gs_input **out, struct gs_error *err)
 {
     struct gs_input *input = calloc(1, sizeof(*input));
@@ -47,15 +55,20 @@ int gs_input_open(const char *path, bool may_export, const struct gs_context *co
     if (!input)
         return gs_fail_memory(err);
     input->context = *context;
-    input->path = input->source_path = path;
-    gs_cache_locate(&input->cache, path, &input->arena);
-    if (gs_is_nsys_report(path)) {
-        rc = gs_report_export(path, &input->cache, may_export, context, &input->arena,
+    input->paths = paths;
+    input->may_export = may_export;
+    input->path = input->source_path = paths.items[0];
+    gs_cache_locate_list(&input->cache, paths.items, paths.count, &input->arena);
+    if (paths.count > 1) {
+        input->source_path =
+            gs_arena_printf(&input->arena, "the %zu inputs from %s on", paths.count, input->path);
+    } else if (gs_is_nsys_report(input->path)) {
+        rc = gs_report_export(input->path, &input->cache, may_export, context, &input->arena,
                               &input->export, err);
         input->source_path = input->export.path;
     }
     if (!rc && input->source_path)
-        rc = gs_source_identity(input->source_path, &input->identity, NULL, err);
+        rc = identify(input, &input->identity, err);
     if (!rc && input->arena.failed)
         rc = gs_fail_memory(err);
     if (rc) {
@@ -73,6 +86,7 @@ void gs_input_close(struct gs_input *input)
     for (size_t i = 0; i < GS_PART_COUNT; i++)
         gs_part_unmap(input->parts[i]);
     gs_source_close(&input->source);
+    gs_vector_free(&input->listing);
     gs_arena_free(&input->arena);
     free(input);
 }
@@ -157,21 +171,35 @@ bool gs_input_find(struct gs_input *input, enum gs_part_id part)
 
 static int open_source(struct gs_input *input, struct gs_error *err)
 {
-    if (input->source.path)
+    if (input->source.path || input->listing.count)
         return 0;
-    if (gs_source_open(&input->source, input->source_path, err) ||
-        gs_importer_for(&input->source, &input->importer, err)) {
+    if (input->paths.count == 1) {
+        if (gs_source_open(&input->source, input->source_path, err) == 0 &&
+            gs_importer_for(&input->source, &input->importer, err) == 0)
+            return 0;
+
+        bool may_hold_traces = input->source.is_folder && gs_error_is(err, GS_ERROR_UNKNOWN_FORMAT);
+
         gs_source_close(&input->source);
-        return -1;
+        if (!may_hold_traces)
+            return -1;
     }
-    return 0;
+    if (gs_list_paths(input->paths, &input->arena, &input->listing, err) == 0)
+        return 0;
+    gs_vector_free(&input->listing);
+    return -1;
+}
+
+static struct gs_run_finder finder_of(const struct gs_input *input)
+{
+    return (struct gs_run_finder){ &input->listing, &input->context, input->may_export };
 }
 
 static int check_unchanged(const struct gs_input *input, struct gs_error *err)
 {
     uint64_t identity;
 
-    if (gs_source_identity(input->source_path, &identity, NULL, err))
+    if (identify(input, &identity, err))
         return -1;
     if (identity == input->identity)
         return 0;
@@ -179,22 +207,21 @@ static int check_unchanged(const struct gs_input *input, struct gs_error *err)
     return gs_hint(err, "Wait until whatever writes it has finished, then run the command again.");
 }
 
-static int import(struct gs_input *input, gs_import_fn *run, struct gs_part_writer *writer,
-                  struct gs_error *err)
+static int import(struct gs_input *input, bool samples, const struct gs_set *set,
+                  struct gs_part_writer *writer, struct gs_error *err)
 {
     struct gs_builder *builder = gs_builder_new(writer, &input->context);
-    const struct gs_database *database = input->source.database;
+    int rc;
 
     if (!builder)
         return gs_fail_memory(err);
-    gs_builder_facts(builder)->format =
-        gs_builder_string(builder, gs_slice_of(input->importer->name));
-
-    int rc = run ? run(&input->source, builder, &input->context, err) : 0;
-
-    if (database && database->missing_bytes)
-        gs_tally_add(gs_builder_tally(builder, 0), GS_NOTE_CUT_OFF, GS_KIND_COUNT, GS_NONE, 1)
-            ->figures[0] = (int64_t)database->missing_bytes;
+    if (input->source.path)
+        rc = gs_import_source(&input->source, input->importer, samples, builder, &input->context,
+                              err);
+    else if (samples)
+        rc = gs_set_import_samples(set, &input->trace, builder, err);
+    else
+        rc = gs_set_import_events(set, builder, err);
     if (!rc)
         rc = gs_builder_finish(builder, err);
     gs_builder_free(builder);
@@ -203,25 +230,14 @@ static int import(struct gs_input *input, gs_import_fn *run, struct gs_part_writ
     return check_unchanged(input, err) ? -1 : rc;
 }
 
-static int fill(struct gs_input *input, enum gs_part_id part, struct gs_part_writer *writer,
-                struct gs_error *err)
+static int fill(struct gs_input *input, enum gs_part_id part, const struct gs_set *set,
+                struct gs_part_writer *writer, struct gs_error *err)
 {
-    switch (part) {
-    case GS_PART_EVENTS:
-        return import(input, input->importer->import_events, writer, err);
-    case GS_PART_LINKS:
+    if (part == GS_PART_LINKS)
         return gs_links_build(&input->trace, &input->context, writer, err);
-    case GS_PART_LAUNCHES:
+    if (part == GS_PART_LAUNCHES)
         return gs_launches_build(&input->trace, &input->links, &input->context, writer, err);
-    default:
-        return import(input, input->importer->import_samples, writer, err);
-    }
-}
-
-static int fail_to_write(const char *path, struct gs_error *err)
-{
-    gs_error_set(err, errno, GS_ERROR_CACHE_WRITE, "cannot write the cache in %s", path);
-    return gs_hint(err, "Set GPUSCOPE_CACHE to a folder that you can write and that has room.");
+    return import(input, part == GS_PART_SAMPLES, set, writer, err);
 }
 
 /* `folder` is -1, and `path` NULL, to build in memory. */
@@ -229,13 +245,14 @@ static int build(struct gs_input *input, enum gs_part_id part, int folder, const
                  struct gs_error *err)
 {
     const char *place = path ? path : "memory";
+    struct gs_set set = { finder_of(input), input->source_path, folder, place };
     struct gs_draft draft;
 
     if (gs_draft_begin(&draft, folder) != 0)
-        return fail_to_write(place, err);
+        return gs_fail_cache_write(err, errno, place);
 
     struct gs_part_writer *writer = gs_part_writer_new(draft.fd, place);
-    int rc = writer ? fill(input, part, writer, err) : gs_fail_memory(err);
+    int rc = writer ? fill(input, part, &set, writer, err) : gs_fail_memory(err);
 
     if (gs_input_check(input, err))
         rc = -1;
@@ -243,7 +260,7 @@ static int build(struct gs_input *input, enum gs_part_id part, int folder, const
         rc = gs_part_finish(writer, part_identity(input, part), err);
     gs_part_writer_free(writer);
     if (!rc && gs_draft_publish(&draft, part_files[part]) != 0)
-        rc = fail_to_write(place, err);
+        rc = gs_fail_cache_write(err, errno, place);
     if (!rc && !adopt(input, part, draft.fd, path))
         rc = gs_fail_memory(err);
     gs_draft_end(&draft);
@@ -256,7 +273,7 @@ static int build_in_folder(struct gs_input *input, enum gs_part_id part, const c
     int folder = gs_cache_open_folder(path, true);
 
     if (folder < 0)
-        return fail_to_write(path, err);
+        return gs_fail_cache_write(err, errno, path);
     gs_cache_lock(folder);
 
     int rc = gs_input_find(input, part) ? 0 : build(input, part, folder, path, err);
@@ -314,24 +331,48 @@ int gs_input_check(struct gs_input *input, struct gs_error *err)
     return gs_hint(err, "Discard any output of this run, and run the command again.");
 }
 
+static int read_from(struct gs_source *source, const struct gs_importer *importer,
+                     struct gs_record_place place, struct gs_arena *arena, struct gs_cell **cells,
+                     size_t *count, struct gs_error *err)
+{
+    if (importer->read_record)
+        return importer->read_record(source, place, arena, cells, count, err);
+    if (!source->database || !place.table)
+        return 0;
+    return gs_database_read_row(source->database, place.table, place.row, arena, cells, count, err);
+}
+
 int gs_input_read_record(struct gs_input *input, struct gs_event event, struct gs_arena *arena,
                          struct gs_cell **cells, size_t *count, struct gs_error *err)
 {
     const struct gs_trace *trace = &input->trace;
-    struct gs_record_place place = { event.kind, NULL, gs_event_get(event, GS_COL_ROW),
+    struct gs_source_row row = gs_source_row_of(trace, gs_event_get(event, GS_COL_ROW));
+    struct gs_record_place place = { event.kind, gs_table_name(trace, event.kind), row.row,
                                      gs_event_get(event, GS_COL_ORIGIN) };
 
     *count = 0;
-    for (size_t i = 0; i < trace->source_tables.count; i++) {
-        if (trace->source_tables.items[i].kind == event.kind)
-            place.table = gs_trace_string(trace, trace->source_tables.items[i].name);
-    }
     if (open_source(input, err))
         return -1;
-    if (input->importer->read_record)
-        return input->importer->read_record(&input->source, place, arena, cells, count, err);
-    if (!input->source.database || !place.table)
-        return 0;
-    return gs_database_read_row(input->source.database, place.table, place.row, arena, cells, count,
-                                err);
+    if (input->source.path)
+        return read_from(&input->source, input->importer, place, arena, cells, count, err);
+    /* The listing is made afresh, and its entries must be the ones that were imported. */
+    if (check_unchanged(input, err))
+        return -1;
+
+    const struct gs_file *file = &trace->files.items[gs_is_one_run(trace) ? 0 : row.file];
+    struct gs_run_finder finder = finder_of(input);
+    struct gs_run run;
+
+    if (!gs_is_one_run(trace))
+        place.table = gs_trace_string(trace, file->tables[event.kind]);
+
+    int rc = gs_run_open(&finder, (size_t)file->entry, &run, err)
+                 ? -1
+                 : read_from(&run.source, run.importer, place, arena, cells, count, err);
+
+    /* A column's name may belong to the source. */
+    for (size_t i = 0; !rc && i < *count; i++)
+        (*cells)[i].column = gs_arena_text(arena, (*cells)[i].column);
+    gs_run_close(&run);
+    return rc;
 }

@@ -2,8 +2,8 @@
 #ifndef GS_OPEN_INPUT_H
 #define GS_OPEN_INPUT_H
 
-#include "import/importer.h"
 #include "open/report.h"
+#include "open/runs.h"
 #include "trace/links.h"
 
 /* Raise it whenever the layout or meaning of anything stored changes. Old caches are then rebuilt.
@@ -25,12 +25,17 @@ extern const char *const gs_part_names[GS_PART_COUNT];
 struct gs_input {
     struct gs_arena arena;
     struct gs_context context;
-    const char *path;        /* as given */
+    struct gs_paths paths;   /* as given */
+    const char *path;        /* the first */
+    bool may_export;
     struct gs_export export; /* for a report */
-    const char *source_path; /* NULL for a report that has no export */
+    const char *source_path; /* NULL for a report that has no export; a few words for a list */
     uint64_t identity;
     struct gs_cache cache;
-    struct gs_source source; /* opened only when it must be read */
+    /* These are filled only when the source must be read: the listing for a folder or list of
+     * traces, and otherwise the source. */
+    struct gs_source source;
+    gs_listing listing;
 
     const struct gs_importer *importer; /* set with the events */
     struct gs_part *parts[GS_PART_COUNT];
@@ -47,7 +52,7 @@ struct gs_input {
 const char *gs_format_of(const char *path);
 
 /* Builds nothing. `may_export` allows running `nsys export` on a report. */
-int gs_input_open(const char *path, bool may_export, const struct gs_context *context,
+int gs_input_open(struct gs_paths paths, bool may_export, const struct gs_context *context,
                   struct gs_input **out, struct gs_error *err);
 void gs_input_close(struct gs_input *input);
 

@@ -201,7 +201,7 @@ int gs_report_export(const char *report, const struct gs_cache *cache, bool may_
     uint64_t identity;
 
     *export = (struct gs_export){ 0 };
-    if (gs_source_identity(report, &identity, NULL, err))
+    if (gs_paths_identity((struct gs_paths){ &report, 1 }, &identity, NULL, err))
         return -1;
     for (size_t i = 0; i < cache->folder_count; i++) {
         outputs[i] = gs_arena_printf(arena, "%s/" GS_CACHE_EXPORT_PREFIX "%016" PRIx64 ".sqlite",

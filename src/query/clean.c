@@ -59,8 +59,11 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
 
     if (!data)
         return gs_fail_memory(err);
-    result->trace_kind = gs_format_of(call->input);
-    find_folders(call->input, &cache, &result->arena);
+    result->trace_kind = gs_format_of(gs_call_input(call));
+    if (call->input_count > 1)
+        gs_cache_locate_list(&cache, call->inputs, call->input_count, &result->arena);
+    else
+        find_folders(gs_call_input(call), &cache, &result->arena);
 
     const char *root = cache.folders[0];
 

@@ -18,7 +18,7 @@ struct compute_vs_copy {
 
 struct row {
     const char *key, *stable_key;
-    int64_t process_id, device_id, gpu_id;
+    int64_t process_id, rank, device_id, gpu_id;
     struct measures measures;
     int64_t span_ns;
     double utilization;
@@ -58,6 +58,7 @@ static const struct gs_shape versus_shape = GS_SHAPE(struct compute_vs_copy, ver
 static const struct gs_field row_fields[] = {
     GS_KEY_FIELDS(struct row),
     ROW(process_id, GS_INTEGER, GS_ALWAYS, "Process"),
+    GS_RANK_FIELD(struct row),
     ROW(device_id, GS_INTEGER, GS_ALWAYS, "Device ordinal"),
     ROW(gpu_id, GS_INTEGER, GS_OPTIONAL, "The physical GPU, where the trace tells"),
     ROW(measures, GS_INLINE, GS_ALWAYS, "Of the device", &measures_shape),
@@ -220,6 +221,7 @@ static void fill_row(const struct job *job, size_t index, const struct track *tr
     gs_keys_text(&keys, "", "concurrency");
     gs_keys_process(&keys, trace, device->process, device->ordinal);
     gs_keys_finish(&keys, arena, &row->key, &row->stable_key);
+    row->rank = trace->processes.items[device->process].rank;
     row->process_id = trace->processes.items[device->process].pid;
     row->device_id = device->ordinal;
     row->gpu_id = gs_device_gpu_id(trace, device);
@@ -235,6 +237,7 @@ static void fill_row(const struct job *job, size_t index, const struct track *tr
 static void add_views(const struct gs_query *query, const struct data *data)
 {
     static const struct gs_view_column device_columns[] = {
+        { "rank", "Rank" },
         { "process_id", "Process" },
         { "device_id", "Device" },
         { "union_busy_ns", "Busy" },

@@ -57,7 +57,7 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
         { NULL },
     };
     struct data *data = gs_shape_new(&data_shape, 1, &result->arena);
-    const char *name = gs_base_name(call->input), *dot = strrchr(name, '.');
+    const char *name = gs_base_name(gs_call_input(call)), *dot = strrchr(name, '.');
     struct gs_query *query = NULL;
     struct stat status;
     uint64_t identity, size;
@@ -65,14 +65,14 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
     if (!data)
         return gs_fail_memory(err);
     result->data = data;
-    data->exists = stat(call->input, &status) == 0;
+    data->exists = stat(gs_call_input(call), &status) == 0;
     if (dot && dot > name && dot[1] && !(data->exists && S_ISDIR(status.st_mode)))
         data->extension = dot + 1;
     gs_result_add_view(
         result, (struct gs_view){ GS_VIEW_RECORDS, NULL, &data_shape, { 1, data }, columns });
     if (!data->exists)
         return 0;
-    if (gs_source_identity(call->input, &identity, &size, err) == 0)
+    if (gs_paths_identity(gs_call_paths(call), &identity, &size, err) == 0)
         data->size_bytes = (int64_t)size;
     if (gs_query_begin(call, false, result, &query, err) == 0 &&
         describe_trace(query, data, err) == 0) {

@@ -305,14 +305,13 @@ static int inspect(struct gs_query *query, struct gs_wanted_row wanted, struct r
         return 0;
     }
 
+    size_t file = (size_t)gs_source_row_of(query->trace, wanted.row).file;
     int64_t exclusion = gs_event_get(event, GS_COL_EXCLUSION);
 
     gs_event_ref_fill(query, event, &row->ref, query->arena);
     row->excluded = exclusion == GS_NONE ? NULL : gs_note_name((enum gs_note_code)exclusion);
-    if (query->trace->files.count)
-        row->file = gs_trace_string(
-            query->trace,
-            query->trace->files.items[gs_source_row_of(query->trace, wanted.row).file].path);
+    if (file < query->trace->files.count)
+        row->file = gs_trace_string(query->trace, query->trace->files.items[file].path);
     if (is_sample) {
         fill_sample(query, event, row);
     } else {

@@ -136,7 +136,7 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
         prepared &= rows[part].fingerprint_match;
     }
     if (!query->trace)
-        result->trace_kind = gs_format_of(call->input);
+        result->trace_kind = gs_format_of(gs_call_input(call));
     *auxiliary = (struct auxiliary){ folder_of(query->input, GS_PART_EVENTS), &no_parquet, prepared,
                                      (gs_monotonic_ns() - began) / 1000000 };
     *data = (struct data){ GS_PART_COUNT, GS_PART_COUNT, { GS_PART_COUNT, rows }, auxiliary };

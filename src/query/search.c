@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "query/common/duration_filter.h"
 #include "query/common/event_ref.h"
 #include "query/common/name_filter.h"
 #include "query/common/ranking.h"
@@ -42,7 +43,7 @@ struct search {
     struct gs_query *query;
     struct gs_filter filter;
     struct gs_name_filter *names;
-    int64_t shortest, longest;
+    struct gs_duration_filter durations;
     struct gs_sort sort;
     const int64_t *name_ranks; /* by label; NULL unless sorting by name */
     bool with_ranges;
@@ -50,41 +51,13 @@ struct search {
     struct gs_ranking ranking; /* records end with the kind and the position */
 };
 
-static bool parse_durations(struct gs_slice text, struct search *search)
-{
-    struct gs_slice first;
-
-    if (!text.size || (text.data[0] != '<' && text.data[0] != '>'))
-        return gs_next_item(&text, '-', &first) && gs_parse_time(first, &search->shortest) &&
-               gs_parse_time(text, &search->longest) && search->shortest <= search->longest;
-
-    bool or_equal = text.size > 1 && text.data[1] == '=';
-    int64_t bound;
-
-    if (!gs_parse_time((struct gs_slice){ text.data + 1 + or_equal, text.size - 1 - or_equal },
-                       &bound) ||
-        bound == INT64_MAX)
-        return false;
-    if (text.data[0] == '>')
-        search->shortest = bound + !or_equal;
-    else
-        search->longest = bound - !or_equal;
-    return true;
-}
-
 static int parse(struct search *search, struct gs_error *err)
 {
     struct gs_query *query = search->query;
-    const char *durations = gs_call_text(query->call, "duration");
 
-    search->longest = INT64_MAX;
     search->with_ranges = gs_call_has(query->call, "with-nvtx");
-    if (durations && !parse_durations(gs_slice_of(durations), search)) {
-        gs_error_set(err, 0, "nsys.command.invalid-duration", "cannot understand --duration '%s'",
-                     durations);
-        return gs_hint(err, "Write '>1ms', '>=1ms', '<50us', '<=50us' or a range such as 1ms-5ms.");
-    }
-    if (gs_query_limit(query, &search->ranking.limit, err) ||
+    if (gs_duration_filter_parse(query->call, &search->durations, err) ||
+        gs_query_limit(query, &search->ranking.limit, err) ||
         gs_sort_parse(query, sort_options, &search->sort, err) ||
         gs_filter_parse(query, GS_NAMED_KINDS, &search->filter, err) ||
         gs_name_filter_parse(query, search->filter.kinds, &search->names, err))
@@ -108,7 +81,7 @@ static bool search_block(void *user, size_t worker, const struct gs_selection *s
     for (size_t i = 0; i < selection->count; i++) {
         int64_t position = gs_selection_position(selection, i), record[GS_MOST_RANKED_VALUES];
 
-        if (duration[i] < search->shortest || duration[i] > search->longest ||
+        if (!gs_duration_passes(search->durations, duration[i]) ||
             (search->names &&
              !gs_name_filter_passes(search->names, selection->kind, position, label[i])))
             continue;
@@ -227,8 +200,6 @@ static const struct gs_flag type_flag = {
     "graph_node, graph_event and overhead",
     "all"
 };
-static const struct gs_flag duration_flag = { "duration", "RANGE",
-                                              "Keep lengths such as '>1ms', '<=50us' or 1ms-5ms" };
 static const struct gs_flag sort_flag = {
     "sort", "KEYS", "A comma list of start, duration and name, each with :asc or :desc if wanted"
 };
@@ -237,7 +208,7 @@ static const struct gs_flag with_ranges_flag = {
 };
 
 static const struct gs_flag *const flags[] = {
-    &type_flag,          &gs_flag_name,        &gs_flag_name_regex, &duration_flag,
+    &type_flag,          &gs_flag_name,        &gs_flag_name_regex, &gs_flag_duration,
     &sort_flag,          GS_LIMIT_FLAG("100"), &with_ranges_flag,   &gs_flag_nvtx,
     &gs_flag_any_thread, &gs_flag_stream,      GS_SCOPE_FLAGS,      NULL
 };

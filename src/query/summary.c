@@ -12,9 +12,18 @@ struct time_range {
     int64_t start, end, duration;
 };
 
+struct file {
+    int64_t index;
+    const char *path, *format;
+    int64_t rank, start_ns, end_ns;
+    const char *alignment;
+    int64_t clock_offset_ns;
+};
+
 struct auxiliary {
     const struct time_range *full_time_range_ns;
     const struct gs_capabilities *capabilities;
+    struct gs_list files;
 };
 
 struct data {
@@ -43,11 +52,25 @@ static const struct gs_field range_fields[] = {
 };
 static const struct gs_shape range_shape = GS_SHAPE(struct time_range, range_fields);
 
+#define FILE_FIELD(...) GS_FIELD(struct file, __VA_ARGS__)
+static const struct gs_field file_fields[] = {
+    FILE_FIELD(index, GS_INTEGER, GS_ALWAYS, "What follows the @ in its row ids"),
+    FILE_FIELD(path, GS_TEXT, GS_ALWAYS, "Within the folder, or as it was given"),
+    FILE_FIELD(format, GS_TEXT, GS_ALWAYS, "Its format"),
+    FILE_FIELD(rank, GS_INTEGER, GS_OPTIONAL, "Its rank"),
+    FILE_FIELD(start_ns, GS_TIMESTAMP, GS_OPTIONAL, "First start, on the trace's clock"),
+    FILE_FIELD(end_ns, GS_TIMESTAMP, GS_OPTIONAL, "Last end"),
+    FILE_FIELD(alignment, GS_TEXT, GS_ALWAYS, "reference, same-clock, wall-clock, assumed or none"),
+    FILE_FIELD(clock_offset_ns, GS_INTEGER, GS_ALWAYS, "Added to the file's own times"),
+};
+static const struct gs_shape file_shape = GS_SHAPE(struct file, file_fields);
+
 static const struct gs_field auxiliary_fields[] = {
     GS_FIELD(struct auxiliary, full_time_range_ns, GS_OBJECT, GS_ALWAYS,
              "The span with ranges and OS calls", &range_shape),
     GS_FIELD(struct auxiliary, capabilities, GS_OBJECT, GS_ALWAYS,
              "What was recorded, even if nothing happened", &gs_capabilities_shape),
+    GS_FIELD(struct auxiliary, files, GS_OBJECTS, GS_OPTIONAL, "The traces in a folder or list", &file_shape),
 };
 static const struct gs_shape auxiliary_shape = GS_SHAPE(struct auxiliary, auxiliary_fields);
 
@@ -77,6 +100,30 @@ static struct row *add_rows(const struct gs_trace *trace, struct row *row, struc
                                table->span.end };
     }
     return row;
+}
+
+static struct gs_list list_files(const struct gs_trace *trace, struct gs_arena *arena)
+{
+    struct file *files = trace->files.count ? gs_shape_new(&file_shape, trace->files.count, arena) : NULL;
+
+    for (size_t i = 0; files && i < trace->files.count; i++) {
+        const struct gs_file *file = &trace->files.items[i];
+
+        files[i] = (struct file){ (int64_t)i, gs_trace_string(trace, file->path), gs_trace_string(trace, file->format),
+                                  file->rank, file->span.start, file->span.end, gs_alignment_names[file->alignment], file->clock_offset };
+    }
+    return (struct gs_list){ files ? trace->files.count : 0, files };
+}
+
+static void add_file_view(const struct gs_query *query, struct gs_list files)
+{
+    static const struct gs_view_column columns[] = {
+        { "index", "@" }, { "path", "File" }, { "rank", "Rank" }, { "alignment", "Clock" },
+        { "start_ns", "First" }, { "end_ns", "Last" }, { "format", "Format" }, { NULL },
+    };
+
+    if (files.count)
+        gs_result_add_view(query->result, (struct gs_view){ GS_VIEW_TABLE, NULL, &file_shape, files, columns });
 }
 
 static void add_view(const struct gs_query *query, const struct data *data)
@@ -124,7 +171,7 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
     add_rows(query->samples, add_rows(trace, rows, query->arena), query->arena);
     if (full.start != GS_NONE)
         *range = (struct time_range){ full.start, full.end, full.end - full.start };
-    *auxiliary = (struct auxiliary){ range, gs_capabilities_of(trace, query->arena) };
+    *auxiliary = (struct auxiliary){ range, gs_capabilities_of(trace, query->arena), list_files(trace, query->arena) };
     *data = (struct data){ (int64_t)count,
                            (int64_t)count,
                            gs_trace_string(trace, trace->facts.schema_version),
@@ -133,6 +180,7 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
                            auxiliary };
     result->data = data;
     add_view(query, data);
+    add_file_view(query, auxiliary->files);
     return gs_query_add_quality(query, GS_ALL_KINDS, err);
 }
 

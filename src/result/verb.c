@@ -64,7 +64,7 @@ static int check_call(const struct gs_call *call, struct gs_error *err)
 {
     const struct gs_verb *verb = call->verb;
 
-    if (verb->input && !call->input)
+    if (verb->input && !gs_call_input(call))
         return gs_fail(err, GS_ERROR_USAGE, "%s needs a %s", verb->name, verb->input);
     if (verb->operand && !call->operand_count)
         return gs_fail(err, GS_ERROR_USAGE, "%s needs at least one %s", verb->name, verb->operand);
@@ -112,7 +112,7 @@ static int run_once(const struct gs_call *call, struct gs_result *result, struct
     result->source_version = GS_VERSION;
     result->command = call->verb->command;
     result->trace_kind = "unknown";
-    result->trace_path = call->input;
+    result->trace_path = gs_call_input(call);
     result->data_shape = call->verb->data_shape;
 
     int rc = call->verb->run(call, result, err);

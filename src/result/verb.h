@@ -36,8 +36,9 @@ struct gs_setting {
 struct gs_call {
     const struct gs_verb *verb;
     struct gs_context context;
-    const char *input;
-    const char *const *operands; /* what follows the input */
+    const char *const *inputs; /* several make one trace */
+    size_t input_count;
+    const char *const *operands; /* what follows the inputs */
     size_t operand_count;
     const struct gs_setting *settings;
     size_t setting_count;
@@ -68,6 +69,12 @@ const struct gs_flag *gs_verb_flag(const struct gs_verb *verb, const char *name)
 /* Checks the call against the verb's declaration (a breach is GS_ERROR_USAGE), then runs it. The
  * result needs gs_result_free either way; after a failure it still says what was asked of what. */
 int gs_verb_run(const struct gs_call *call, struct gs_result *result, struct gs_error *err);
+
+/* The first, or NULL. */
+static inline const char *gs_call_input(const struct gs_call *call)
+{
+    return call->input_count ? call->inputs[0] : NULL;
+}
 
 bool gs_call_has(const struct gs_call *call, const char *flag);
 /* The flag's value, else its fallback, else NULL. */

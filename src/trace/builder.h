@@ -108,6 +108,9 @@ void gs_builder_add_device(struct gs_builder *builder, int64_t process, int64_t 
 void gs_builder_add_domain(struct gs_builder *builder, struct gs_domain domain); /* any thread */
 void gs_builder_add_code_object(struct gs_builder *builder, struct gs_code_object object);
 void gs_builder_add_file(struct gs_builder *builder, struct gs_file file);
+/* Adds the file; but if it was an export that listed the files it came from, gives those its entry.
+ */
+void gs_builder_place_only_run(struct gs_builder *builder, struct gs_file file);
 void gs_builder_add_program(struct gs_builder *builder, struct gs_program program);
 
 #endif

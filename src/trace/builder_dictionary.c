@@ -173,6 +173,14 @@ void gs_builder_add_file(struct gs_builder *builder, struct gs_file file)
     require(builder, gs_vector_push(&builder->files, file));
 }
 
+void gs_builder_place_only_run(struct gs_builder *builder, struct gs_file file)
+{
+    if (!builder->files.count)
+        gs_builder_add_file(builder, file);
+    for (size_t i = 0; i < builder->files.count; i++)
+        builder->files.items[i].entry = file.entry;
+}
+
 void gs_builder_name_machine(struct gs_builder *builder, struct gs_slice host_name)
 {
     if (host_name.size)

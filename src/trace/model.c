@@ -69,6 +69,8 @@ const enum gs_capability gs_kind_capabilities[GS_KIND_COUNT] = {
     [GS_CPU_SAMPLE] = GS_HAS_COMPOSITE_EVENTS,
 };
 
+const char *const gs_alignment_names[GS_ALIGNMENT_COUNT] = { "reference", "same-clock", "wall-clock", "assumed", "none" };
+
 enum gs_kind gs_kind_find(struct gs_slice word)
 {
     enum gs_kind kind = 0;

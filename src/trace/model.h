@@ -165,13 +165,27 @@ struct gs_code_object {
     int64_t address, bytes;
 };
 
-/* One of several sources that make a trace. */
+/* How a file's times were put on the trace's clock. */
+enum gs_alignment {
+    GS_ALIGNED_REFERENCE, /* the trace's clock is this file's */
+    GS_ALIGNED_SAME_CLOCK,
+    GS_ALIGNED_WALL_CLOCK,
+    GS_ALIGNED_ASSUMED, /* the same sort of clock, on a machine that is not named */
+    GS_NOT_ALIGNED,
+    GS_ALIGNMENT_COUNT
+};
+
+extern const char *const gs_alignment_names[GS_ALIGNMENT_COUNT];
+
+/* A source that was found in a folder or list. */
 struct gs_file {
-    int64_t path, format; /* strings; the path is relative to the folder that was given */
-    int64_t clock_offset; /* added to its times */
-    int64_t is_aligned;   /* 1 if that puts it on the first file's clock */
-    int64_t rank;         /* if it has only one */
+    int64_t path, format; /* strings; the path is relative to the folder, if one alone was given */
+    int64_t entry;        /* where it is in the input's listing */
+    int64_t clock_offset, host_offset; /* added to its times and host numbers */
+    int64_t alignment;
+    int64_t rank; /* if it has only one */
     struct gs_span span;
+    int64_t tables[GS_KIND_COUNT]; /* strings: their names in this file, if the trace has several */
 };
 
 /* A GPU as one process sees it. Devices and streams are sorted by pid, then their ids. */

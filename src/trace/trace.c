@@ -84,6 +84,15 @@ const char *gs_label_name(const struct gs_trace *trace, int64_t label)
     return name ? name : "";
 }
 
+const char *gs_table_name(const struct gs_trace *trace, enum gs_kind kind)
+{
+    for (size_t i = 0; i < trace->source_tables.count; i++) {
+        if (trace->source_tables.items[i].kind == kind)
+            return gs_trace_string(trace, trace->source_tables.items[i].name);
+    }
+    return NULL;
+}
+
 const char *gs_domain_name(const struct gs_trace *trace, int64_t process, int64_t domain)
 {
     for (size_t i = 0; i < trace->domains.count; i++) {

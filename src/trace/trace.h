@@ -57,7 +57,7 @@ struct gs_trace {
     GS_ARRAY(struct gs_note) notes;
     GS_ARRAY(struct gs_remark) remarks;
     GS_ARRAY(struct gs_code_object) code_objects;
-    GS_ARRAY(struct gs_file) files; /* empty for a trace of one file */
+    GS_ARRAY(struct gs_file) files; /* empty unless the input is a folder or list of traces */
     /* These can be large, so they are checked as they are read. */
     struct gs_extent string_bytes, string_ends, labels;
     size_t label_count;
@@ -89,6 +89,8 @@ static inline int64_t gs_device_gpu_id(const struct gs_trace *trace, const struc
     return device->gpu == GS_NONE ? GS_NONE : trace->gpus.items[device->gpu].id;
 }
 
+/* The name of the kind's table in the source, or NULL. */
+const char *gs_table_name(const struct gs_trace *trace, enum gs_kind kind);
 /* NULL if the domain has no name. */
 const char *gs_domain_name(const struct gs_trace *trace, int64_t process, int64_t domain);
 
@@ -118,6 +120,13 @@ const struct gs_label *gs_event_label(const struct gs_trace *trace, struct gs_ev
 struct gs_source_row {
     int64_t row, file;
 };
+
+/* Whether one import read it all. An export of several files is such a run. */
+static inline bool gs_is_one_run(const struct gs_trace *trace)
+{
+    return !trace->files.count ||
+           trace->files.items[0].entry == trace->files.items[trace->files.count - 1].entry;
+}
 
 /* False if it does not fit. */
 static inline bool gs_pack_row(struct gs_source_row source, int64_t file_count, int64_t *row)

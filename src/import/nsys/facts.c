@@ -9,8 +9,19 @@
 static const struct gs_scan_column name_and_value[] = { { "name", GS_VALUE_TEXT },
                                                         { "value", GS_VALUE_TEXT } };
 
-static const char *const rank_variables[] = { "RANK", "LOCAL_RANK", "SLURM_PROCID",
-                                              "MPI_COMM_WORLD_RANK", "PMI_RANK" };
+enum rank_variable {
+    RANK,
+    LOCAL_RANK,
+    SLURM_RANK,
+    MPI_RANK,
+    PMI_RANK,
+    OPEN_MPI_RANK,
+    RANK_VARIABLE_COUNT
+};
+
+static const char *const rank_variables[RANK_VARIABLE_COUNT] = {
+    "RANK", "LOCAL_RANK", "SLURM_PROCID", "MPI_COMM_WORLD_RANK", "PMI_RANK", "OMPI_COMM_WORLD_RANK"
+};
 
 static const struct {
     enum gs_capability capability;
@@ -169,11 +180,24 @@ static void add_program(struct gs_builder *builder, const struct program *progra
     gs_buffer_free(&label);
 }
 
+/* Slurm's number counts tasks, and a task may start several ranks, so it comes last. */
+static int64_t job_rank(const struct program *program)
+{
+    const int64_t *ranks = program->ranks;
+
+    return gs_or(ranks[RANK],
+                 gs_or(ranks[OPEN_MPI_RANK],
+                       gs_or(ranks[MPI_RANK], gs_or(ranks[PMI_RANK], ranks[SLURM_RANK]))));
+}
+
 static int read_programs(struct nsys_reader *reader, struct gs_error *err)
 {
     programs list = { 0 };
     int rc = nsys_visit(reader, "META_DATA_CAPTURE", name_and_value, 2, keep_program, &list, err);
 
+    if (list.count == 1 && reader->only_process != GS_NONE)
+        gs_builder_name_process(reader->builder, reader->only_process, GS_NONE,
+                                job_rank(list.items));
     for (size_t i = 0; i < list.count; i++) {
         add_program(reader->builder, &list.items[i]);
         gs_buffer_free(&list.items[i].command);
@@ -182,19 +206,38 @@ static int read_programs(struct nsys_reader *reader, struct gs_error *err)
     return rc;
 }
 
-static bool keep_mpi_rank(void *user, const struct gs_batch *batch, size_t row)
+static void give_rank(struct nsys_reader *reader, int64_t global_tid, int64_t rank)
 {
-    struct nsys_reader *reader = user;
-    int64_t lane = nsys_host_lane(reader, batch->columns[0].integers[row], GS_NONE);
+    int64_t lane = nsys_host_lane(reader, global_tid, GS_NONE);
 
     gs_builder_name_process(reader->builder, gs_builder_get_place(reader->builder, lane).process,
-                            GS_NONE, batch->columns[1].integers[row]);
+                            GS_NONE, rank);
+}
+
+static bool keep_mpi_rank(void *user, const struct gs_batch *batch, size_t row)
+{
+    give_rank(user, batch->columns[0].integers[row], batch->columns[1].integers[row]);
+    return true;
+}
+
+/* Before there was a table of ranks, the main thread was named "MPI Rank 3". */
+static bool keep_thread_rank(void *user, const struct gs_batch *batch, size_t row)
+{
+    static const char prefix[] = "MPI Rank ";
+    struct gs_slice name = nsys_text(user, batch->columns[1].integers[row]);
+    size_t size = sizeof(prefix) - 1;
+    int64_t rank;
+
+    if (name.size > size && memcmp(name.data, prefix, size) == 0 &&
+        gs_parse_integer((struct gs_slice){ name.data + size, name.size - size }, &rank))
+        give_rank(user, batch->columns[0].integers[row], rank);
     return true;
 }
 
 static int name_processes(struct nsys_reader *reader, struct gs_error *err)
 {
     static const struct gs_scan_column columns[] = { { "globalTid" }, { "rank" } };
+    static const struct gs_scan_column thread[] = { { "globalTid" }, { "nameId" } };
     const struct gs_tuple_map *seen = &reader->global_of_process;
 
     for (size_t i = 0; i < seen->values.count; i++) {
@@ -206,6 +249,8 @@ static int name_processes(struct nsys_reader *reader, struct gs_error *err)
                 gs_builder_string(reader->builder, gs_string_at(&reader->texts, (size_t)text)),
                 GS_NONE);
     }
+    if (nsys_visit(reader, "ThreadNames", thread, GS_COUNT(thread), keep_thread_rank, reader, err))
+        return -1;
     return nsys_visit(reader, "MPI_RANKS", columns, GS_COUNT(columns), keep_mpi_rank, reader, err);
 }
 
@@ -227,12 +272,37 @@ static bool note_loss(void *user, const struct gs_batch *batch, size_t row)
     return true;
 }
 
+static bool keep_start(void *user, const struct gs_batch *batch, size_t row)
+{
+    gs_builder_facts(user)->wall_time = batch->columns[0].integers[row];
+    return true;
+}
+
+static bool keep_machine(void *user, const struct gs_batch *batch, size_t row)
+{
+    if (gs_slice_is(batch->columns[0].texts[row], "Hostname"))
+        gs_builder_name_machine(user, batch->columns[1].texts[row]);
+    return true;
+}
+
+static int read_clock(struct nsys_reader *reader, struct gs_error *err)
+{
+    static const struct gs_scan_column start = { "utcEpochNs" };
+
+    if (nsys_visit(reader, "TARGET_INFO_SESSION_START_TIME", &start, 1, keep_start, reader->builder,
+                   err))
+        return -1;
+    return nsys_visit(reader, "TARGET_INFO_SYSTEM_ENV", name_and_value, 2, keep_machine,
+                      reader->builder, err);
+}
+
 int nsys_read_facts(struct nsys_reader *reader, struct gs_error *err)
 {
     static const struct gs_scan_column diagnostic[] = { { "severity" }, { "text", GS_VALUE_TEXT } };
 
     find_capabilities(reader);
-    if (read_versions(reader, err) || read_programs(reader, err) || name_processes(reader, err))
+    if (read_versions(reader, err) || read_clock(reader, err) || read_programs(reader, err) ||
+        name_processes(reader, err))
         return -1;
     return nsys_visit(reader, "DIAGNOSTIC_EVENT", diagnostic, GS_COUNT(diagnostic), note_loss,
                       gs_builder_tally(reader->builder, 0), err);

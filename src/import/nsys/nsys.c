@@ -14,9 +14,26 @@ static bool recognises(const struct gs_source *source)
     return false;
 }
 
+static int read_rare_tables(struct nsys_reader *reader, struct gs_error *err)
+{
+    struct gs_context one_thread = { 1 };
+    struct gs_emitter *emitter = gs_emitters_new(reader->builder, &one_thread);
+
+    if (!emitter)
+        return gs_fail_memory(err);
+
+    int rc = nsys_read_mpi(reader, emitter, err) || nsys_read_allocations(reader, emitter, err)
+                 ? -1
+                 : gs_emitter_flush(emitter, err);
+
+    gs_emitters_free(emitter, &one_thread);
+    return rc;
+}
+
 static int read_events(struct nsys_reader *reader, struct gs_error *err)
 {
-    if (nsys_read_cuda(reader, err) || nsys_read_nvtx(reader, err) || nsys_read_facts(reader, err))
+    if (nsys_read_cuda(reader, err) || nsys_read_nvtx(reader, err) ||
+        read_rare_tables(reader, err) || nsys_read_facts(reader, err))
         return -1;
     return nsys_read_devices(reader, err);
 }
@@ -60,6 +77,17 @@ static int import_samples(struct gs_source *source, struct gs_builder *builder,
     return import(source, builder, context, nsys_read_samples, err);
 }
 
+static int read_record(struct gs_source *source, struct gs_record_place place,
+                       struct gs_arena *arena, struct gs_cell **cells, size_t *count,
+                       struct gs_error *err)
+{
+    if (place.kind == GS_MPI)
+        place = nsys_mpi_place(place);
+    return place.table ? gs_database_read_row(source->database, place.table, place.row, arena,
+                                              cells, count, err)
+                       : 0;
+}
+
 const struct gs_importer gs_nsys_importer = {
-    "nsys", "Nsight Systems", 1, recognises, import_events, import_samples,
+    "nsys", "Nsight Systems", 2, recognises, import_events, import_samples, read_record,
 };

@@ -5,8 +5,8 @@
 
 #include <pthread.h>
 
+#include "import/emitter.h"
 #include "import/importer.h"
-#include "import/memo.h"
 #include "trace/call_index.h"
 
 #define NSYS_CUPTI "CUPTI_ACTIVITY_KIND_"
@@ -88,6 +88,14 @@ int nsys_index_calls(struct nsys_reader *reader, const struct gs_id_filter *filt
 
 int nsys_read_facts(struct nsys_reader *reader, struct gs_error *err);
 int nsys_read_devices(struct nsys_reader *reader, struct gs_error *err);
+
+/* mpi.c and memory.c */
+
+int nsys_read_mpi(struct nsys_reader *reader, struct gs_emitter *emitter, struct gs_error *err);
+/* The table and row that an MPI call came from. */
+struct gs_record_place nsys_mpi_place(struct gs_record_place place);
+int nsys_read_allocations(struct nsys_reader *reader, struct gs_emitter *emitter,
+                          struct gs_error *err);
 
 /* samples.c */
 

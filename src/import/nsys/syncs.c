@@ -1,5 +1,6 @@
 /* Syncs. The meaning of syncType changed between versions, so they are named from their calls. */
 #include "base/text.h"
+#include "import/labels.h"
 #include "import/nsys/events.h"
 
 /* The numbering of the newest exports. */
@@ -47,15 +48,6 @@ static void find_calls(struct nsys_worker *worker)
     nsys_drop_no_id(worker, GS_COL_EVENT_SYNC, worker->spare[3]);
 }
 
-static int64_t what_it_waits_for(const char *name)
-{
-    if (!strstr(name, "Synchronize"))
-        return 0;
-    if (strstr(name, "Stream"))
-        return GS_LABEL_WAITS_FOR_STREAM;
-    return strstr(name, "Event") ? GS_LABEL_WAITS_FOR_EVENT : GS_LABEL_WAITS_FOR_DEVICE;
-}
-
 static struct gs_label sync_label(struct nsys_worker *worker, const int64_t *ids)
 {
     static const char *const guesses[] = {
@@ -74,8 +66,8 @@ static struct gs_label sync_label(struct nsys_worker *worker, const int64_t *ids
         label.name = gs_builder_string(
             builder, gs_slice_of(guesses[(uint64_t)ids[2] < GS_COUNT(guesses) ? ids[2] : 0]));
     gs_builder_get_string(builder, label.name, &name);
+    label = gs_sync_label(builder, gs_slice_of(gs_buffer_text(&name)));
     label.code = ids[0];
-    label.flags = what_it_waits_for(gs_buffer_text(&name));
     gs_buffer_free(&name);
     return label;
 }

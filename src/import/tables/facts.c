@@ -77,15 +77,18 @@ static void add_code_object(struct row row)
                                                         get(row, "address"), get(row, "bytes") });
 }
 
-static void add_file(struct row row)
+static void add_file(struct row row, struct gs_arena *arena)
 {
+    const char *name = get_text(row, "alignment", arena);
+    enum gs_alignment alignment = 0;
+
+    while (alignment < GS_NOT_ALIGNED && strcmp(name, gs_alignment_names[alignment]) != 0)
+        alignment++;
     gs_builder_add_file(row.builder,
-                        (struct gs_file){ get(row, "path"),
-                                          get(row, "format"),
-                                          get(row, "clock_offset_ns"),
-                                          get(row, "is_aligned"),
-                                          get(row, "rank"),
-                                          { get(row, "start_ns"), get(row, "end_ns") } });
+                        (struct gs_file){ get(row, "path"), get(row, "format"),
+                                          .clock_offset = gs_or(get(row, "clock_offset_ns"), 0),
+                                          .alignment = alignment, .rank = get(row, "rank"),
+                                          .span = { get(row, "start_ns"), get(row, "end_ns") } });
     gs_builder_facts(row.builder)->file_count = row.restorer->file_count;
 }
 
@@ -157,7 +160,7 @@ static bool apply(struct row row, struct gs_tuple_map *gpus, struct gs_arena *ar
         add_code_object(row);
         break;
     case GS_RELATION_FILES:
-        add_file(row);
+        add_file(row, arena);
         break;
     case GS_RELATION_QUALITY:
         add_quality(row, arena);

@@ -24,7 +24,7 @@ static const struct gs_field ref_fields[] = {
     REF(start_ns, GS_TIMESTAMP, GS_OPTIONAL, "Start"),
     REF(duration_ns, GS_DURATION, GS_OPTIONAL, "Length, not cut to any window"),
     REF(process_id, GS_INTEGER, GS_OPTIONAL, "Process"),
-    REF(rank, GS_INTEGER, GS_OPTIONAL, "Its rank in a distributed job"),
+    GS_RANK_FIELD(struct gs_event_ref),
     REF(device_id, GS_INTEGER, GS_OPTIONAL, "Device ordinal within the process"),
     REF(stream_id, GS_INTEGER, GS_OPTIONAL, "Stream"),
     REF(global_tid, GS_INTEGER, GS_OPTIONAL, "Packed machine, process and thread"),

@@ -181,7 +181,7 @@ int gs_need_attribution(struct gs_query *query, const char *code, const char *op
         return gs_query_need(query, GS_PART_LINKS, err);
     gs_error_set(err, 0, code, "%s needs %s, and %s has none", option,
                  has_ranges ? "API calls" : "NVTX or ROCTx ranges or operators",
-                 query->call->input);
+                 query->input->source_path);
     return gs_hint(err,
                    "Mark the program's phases with ranges, and record them with the API calls: "
                    "nsys profile --trace=cuda,nvtx; rocprofv3 --runtime-trace; or PyTorch's "

@@ -29,7 +29,8 @@ static const struct wording {
                                   "every count and total." },
     [GS_NOTE_REPEATED_CALL] = { "repeated-calls", VERBS_OF_ITS_KIND, GS_INFO, "row repeats",
                                 "rows repeat",
-                                "a call to carry its stack. Each call counts once." },
+                                "a call to carry its stack, or a further request. Each call counts "
+                                "once." },
     [GS_NOTE_NAMING_ROW] = { "naming-row", NOBODY },
     [GS_NOTE_CUT_OFF] = { "cut-off", EVERY_VERB, GS_DAMAGE },
     [GS_NOTE_DAMAGED_SOURCE] = { "damaged-source", EVERY_VERB, GS_DAMAGE, "table part is",

@@ -24,7 +24,7 @@ int gs_query_begin(const struct gs_call *call, bool may_export, struct gs_result
 
     if (!query)
         return gs_fail_memory(err);
-    if (gs_input_open(call->input, may_export, &call->context, &input, err) ||
+    if (gs_input_open(gs_call_paths(call), may_export, &call->context, &input, err) ||
         gs_result_keep(result, (struct gs_result_resource){ input, close_input, check_input }, err))
         return -1;
     *query = (struct gs_query){ call,           &input->context, result,
@@ -93,11 +93,13 @@ int gs_query_open(const struct gs_call *call, struct gs_result *result, struct g
 void gs_query_suggest(const struct gs_query *query, const char *hint, const char *verb,
                       const char *arguments)
 {
-    const char *path = query->call->input;
     struct gs_buffer command = { 0 };
 
-    gs_buffer_printf(&command, "gpuscope %s %s", verb, path[0] == '-' ? "./" : "");
-    gs_shell_quote(&command, path);
+    gs_buffer_printf(&command, "gpuscope %s", verb);
+    for (size_t i = 0; i < query->call->input_count; i++) {
+        gs_buffer_add_text(&command, query->call->inputs[i][0] == '-' ? " ./" : " ");
+        gs_shell_quote(&command, query->call->inputs[i]);
+    }
     if (arguments && *arguments)
         gs_buffer_printf(&command, " %s", arguments);
     gs_result_next_step(query->result, hint, gs_buffer_finish(&command, query->arena));

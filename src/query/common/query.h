@@ -20,6 +20,11 @@ struct gs_query {
 
 extern const struct gs_flag gs_flag_strict;
 
+static inline struct gs_paths gs_call_paths(const struct gs_call *call)
+{
+    return (struct gs_paths){ call->inputs, call->input_count };
+}
+
 /* Sets `source`, which names the contract of the JSON whatever the format of the trace. */
 void gs_query_name_contract(struct gs_result *result);
 /* Opens the input and builds nothing. */
@@ -56,6 +61,9 @@ const char *gs_query_footer(const struct gs_query *query, int64_t shown, int64_t
 
 /* For a word that is none of `choices`. `nearest` may be NULL. */
 void gs_hint_choices(struct gs_error *err, const char *nearest, const char *choices);
+
+#define GS_RANK_FIELD(owner) \
+    GS_FIELD(owner, rank, GS_INTEGER, GS_OPTIONAL, "The process's rank in a distributed job")
 
 /* The members that every list response begins with. */
 #define GS_LIST_FIELDS(owner)                                        \

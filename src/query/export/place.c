@@ -35,7 +35,11 @@ static bool touches_input(const struct gs_staging *staging, const struct gs_inpu
         if (gs_staging_touches(staging, input->cache.folders[i]))
             return true;
     }
-    return touches_source(staging, input->path) || touches_source(staging, input->source_path);
+    for (size_t i = 0; i < input->paths.count; i++) {
+        if (touches_source(staging, input->paths.items[i]))
+            return true;
+    }
+    return touches_source(staging, input->source_path);
 }
 
 /* Leaves `head` as it is where the file is short or cannot be read. */

@@ -137,8 +137,13 @@ static void add_views(const struct gs_query *query, const struct gs_gap_search *
                       const struct data *data)
 {
     static const struct gs_view_column stream_columns[] = {
-        { "stream_id", "Stream" },   { "device_id", "Device" }, { "process_id", "Process" },
-        { "union_busy_ns", "Busy" }, { "busy_ratio", "Share" }, { NULL },
+        { "stream_id", "Stream" },
+        { "device_id", "Device" },
+        { "rank", "Rank" },
+        { "process_id", "Process" },
+        { "union_busy_ns", "Busy" },
+        { "busy_ratio", "Share" },
+        { NULL },
     };
     const char *title = gs_arena_printf(query->arena, "Gaps of %s or more, by %s",
                                         gs_human_duration(data->min_ns).text, data->scope);

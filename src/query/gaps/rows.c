@@ -12,21 +12,21 @@ struct neighbour {
 
 struct gap_row {
     const char *key, *stable_key;
-    int64_t process_id, device_id, stream_id;
+    int64_t process_id, rank, device_id, stream_id;
     int64_t start_ns, end_ns, duration_ns;
     const struct neighbour *prev, *next;
 };
 
 struct stream_row {
     const char *key, *stable_key;
-    int64_t process_id, device_id, stream_id;
+    int64_t process_id, rank, device_id, stream_id;
     int64_t busy_ns, union_busy_ns, span_ns;
     double busy_ratio;
 };
 
 struct device_row {
     const char *key, *stable_key;
-    int64_t process_id, device_id, gpu_id;
+    int64_t process_id, rank, device_id, gpu_id;
     const char *gpu_name;
     int64_t shared;
     int64_t busy_ns, idle_ns, leading_idle_ns, trailing_idle_ns, span_ns;
@@ -47,6 +47,7 @@ static const struct gs_shape neighbour_shape = GS_SHAPE(struct neighbour, neighb
 static const struct gs_field gap_fields[] = {
     GS_KEY_FIELDS(struct gap_row),
     GAP(process_id, GS_INTEGER, GS_OPTIONAL, "Process"),
+    GS_RANK_FIELD(struct gap_row),
     GAP(device_id, GS_INTEGER, GS_OPTIONAL, "Device ordinal"),
     GAP(stream_id, GS_INTEGER, GS_OPTIONAL, "Stream"),
     GAP(start_ns, GS_TIMESTAMP, GS_ALWAYS, "Start, which may lie before the window"),
@@ -58,15 +59,18 @@ static const struct gs_field gap_fields[] = {
 const struct gs_shape gs_gap_row_shape = GS_SHAPE(struct gap_row, gap_fields);
 
 const struct gs_view_column gs_gap_columns[] = {
-    { "duration_ns", "Idle" },     { "start_ns", "Start" },          { "device_id", "Device" },
-    { "stream_id", "Stream" },     { "prev.name", "Previous work" }, { "next.name", "Next work" },
-    { "next.row_id", "Next row" }, { "process_id", "Process" },      { NULL },
+    { "duration_ns", "Idle" },        { "start_ns", "Start" },
+    { "device_id", "Device" },        { "stream_id", "Stream" },
+    { "prev.name", "Previous work" }, { "next.name", "Next work" },
+    { "next.row_id", "Next row" },    { "rank", "Rank" },
+    { "process_id", "Process" },      { NULL },
 };
 
 #define STREAM(member, type, help) GS_FIELD(struct stream_row, member, type, GS_ALWAYS, help)
 static const struct gs_field stream_fields[] = {
     GS_KEY_FIELDS(struct stream_row),
     STREAM(process_id, GS_INTEGER, "Process"),
+    GS_RANK_FIELD(struct stream_row),
     STREAM(device_id, GS_INTEGER, "Device ordinal"),
     STREAM(stream_id, GS_INTEGER, "Stream"),
     STREAM(busy_ns, GS_DURATION, "Sum of its work's durations, cut to the window"),
@@ -80,6 +84,7 @@ const struct gs_shape gs_stream_use_shape = GS_SHAPE(struct stream_row, stream_f
 static const struct gs_field device_fields[] = {
     GS_KEY_FIELDS(struct device_row),
     DEVICE(process_id, GS_INTEGER, "Process"),
+    GS_RANK_FIELD(struct device_row),
     DEVICE(device_id, GS_INTEGER, "Device ordinal"),
     DEVICE(gpu_id, GS_INTEGER, "The physical GPU; null if the trace does not tell"),
     DEVICE(gpu_name, GS_SYMBOL, "Its model"),
@@ -97,6 +102,7 @@ const struct gs_shape gs_device_use_shape = GS_SHAPE(struct device_row, device_f
 
 const struct gs_view_column gs_device_use_columns[] = {
     { "device_id", "Device" },
+    { "rank", "Rank" },
     { "process_id", "Process" },
     { "busy_ns", "Busy" },
     { "busy_ratio", "Share" },
@@ -123,7 +129,7 @@ static const struct neighbour *neighbour_of(const struct gs_trace *trace, int64_
 }
 
 static struct gs_keys device_keys(const struct gs_trace *trace, const char *prefix, int64_t index,
-                                  int64_t *pid, int64_t *ordinal)
+                                  int64_t *pid, int64_t *rank, int64_t *ordinal)
 {
     struct gs_keys keys = { 0 };
 
@@ -133,6 +139,7 @@ static struct gs_keys device_keys(const struct gs_trace *trace, const char *pref
 
     const struct gs_device *device = &trace->devices.items[index];
 
+    *rank = trace->processes.items[device->process].rank;
     *pid = trace->processes.items[device->process].pid;
     *ordinal = device->ordinal;
     gs_keys_process(&keys, trace, device->process, device->ordinal);
@@ -146,7 +153,8 @@ static void fetch_gap(const void *source, size_t index, void *item, struct gs_ar
     const struct gs_gap *gap =
         (const struct gs_gap *)gs_ranking_tail(&search->ranking, index, GS_GAP_VALUES);
     struct gap_row *row = item;
-    struct gs_keys keys = device_keys(trace, "gap", gap->device, &row->process_id, &row->device_id);
+    struct gs_keys keys =
+        device_keys(trace, "gap", gap->device, &row->process_id, &row->rank, &row->device_id);
 
     if (gap->stream != GS_NONE)
         row->stream_id = trace->streams.items[gap->stream].id;
@@ -192,8 +200,8 @@ struct gs_list gs_stream_use_rows(const struct gs_gap_search *search)
             (filter->has_window && !search->streams[i].sum))
             continue;
 
-        struct gs_keys keys =
-            device_keys(trace, "stream", stream->device, &row->process_id, &row->device_id);
+        struct gs_keys keys = device_keys(trace, "stream", stream->device, &row->process_id,
+                                          &row->rank, &row->device_id);
 
         gs_keys_number(&keys, "stream:", stream->id);
         gs_keys_finish(&keys, arena, &row->key, &row->stable_key);
@@ -241,7 +249,7 @@ struct gs_list gs_device_use_rows(const struct gs_gap_search *search)
             continue;
 
         struct gs_keys keys =
-            device_keys(trace, "device", (int64_t)i, &row->process_id, &row->device_id);
+            device_keys(trace, "device", (int64_t)i, &row->process_id, &row->rank, &row->device_id);
         struct gs_span work = gs_gpu_work(trace, device->peer);
 
         gs_keys_finish(&keys, arena, &row->key, &row->stable_key);

@@ -96,6 +96,7 @@ static bool make_rows(const struct aggregation *aggregation, struct gs_slice_row
 
         if (!gs_sort_runs(group->finished.items, group->finished.count))
             return false;
+        row->rank = query->trace->processes.items[group->process].rank;
         row->process_id = query->trace->processes.items[group->process].pid;
         row->name = gs_trace_string(query->trace, group->name);
         row->path = gs_path_name(query, group->path, query->arena);

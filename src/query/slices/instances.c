@@ -45,6 +45,7 @@ static const struct gs_shape stream_shape = GS_SHAPE(struct stream_row, stream_f
 static const struct gs_field row_fields[] = {
     GS_KEY_FIELDS(struct gs_slice_row),
     GS_FIELD(struct gs_slice_row, process_id, GS_INTEGER, GS_ALWAYS, "Process"),
+    GS_RANK_FIELD(struct gs_slice_row),
     ROW(row_id, GS_TEXT, "The range"),
     ROW(name, GS_SYMBOL, "Name"),
     ROW(path, GS_SYMBOL, "Names from the outermost range down"),
@@ -172,6 +173,7 @@ static void fetch_row(const void *source, size_t index, void *item, struct gs_ar
                                   gs_event_end(range), gs_event_get(range, GS_COL_DURATION),
                                   gs_link_get(trace, query->links, range, GS_COL_DEPTH) };
     row->process_id = gs_lane_process(trace, lane)->pid;
+    row->rank = gs_lane_process(trace, lane)->rank;
     row->row_id = gs_event_row_id(scratch, query->trace, range);
     row->name = gs_event_name(trace, range, scratch);
     row->unfinished = gs_event_label(trace, range)->flags & GS_LABEL_UNFINISHED ? 1 : GS_NONE;

@@ -54,7 +54,7 @@ static int need_evidence(struct gs_query *query, struct gs_error *err)
         gs_trace_has(trace, GS_HAS_MEMSET) || gs_trace_has(trace, GS_HAS_GRAPH_TRACE))
         return gs_query_need(query, GS_PART_LAUNCHES, err);
     gs_error_set(err, 0, PREREQUISITE_MISSING, "slices needs GPU work, and %s has none",
-                 query->call->input);
+                 query->input->source_path);
     return gs_hint(
         err, "Record the GPU's kernels too. For the ranges' own times, use stats --type nvtx,op.");
 }
@@ -111,16 +111,18 @@ static const struct gs_view_column *columns_for(bool aggregate, bool by_path)
         { "attributed_total_ns", "GPU sum" },
         { "attributed_kernel_count", "Kernels" },
         { "unfinished", "Unfinished" },
+        { "rank", "Rank" },
         { "process_id", "Process" },
         { "attributed_kernel_ns", "In kernels" },
         { "attributed_memcpy_ns", "In copies" },
         { NULL },
     };
-#define GROUP_COLUMNS                                                                             \
-    { "process_id", "Process" }, { "attributed_total_ns", "GPU sum" }, { "instances", "Ranges" }, \
-        { "p50_ns", "Median" }, { "p99_ns", "p99" }, { "unfinished_instances", "Unfinished" },    \
-    {                                                                                             \
-        NULL                                                                                      \
+#define GROUP_COLUMNS                                                                      \
+    { "rank", "Rank" }, { "process_id", "Process" }, { "attributed_total_ns", "GPU sum" }, \
+        { "instances", "Ranges" }, { "p50_ns", "Median" }, { "p99_ns", "p99" },            \
+        { "unfinished_instances", "Unfinished" },                                          \
+    {                                                                                      \
+        NULL                                                                               \
     }
     static const struct gs_view_column named[] = { { "name", "Range" }, GROUP_COLUMNS };
     static const struct gs_view_column pathed[] = { { "path", "Range" }, GROUP_COLUMNS };

@@ -16,7 +16,7 @@ struct gs_slices {
 /* A row of either view. */
 struct gs_slice_row {
     const char *key, *stable_key;
-    int64_t process_id;
+    int64_t process_id, rank;
     const char *row_id, *name, *path;
     int64_t unfinished;
     const struct gs_slice_cpu *cpu;

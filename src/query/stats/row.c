@@ -32,7 +32,7 @@ static const struct gs_field row_fields[] = {
     ROW(type, GS_TEXT, GS_ALWAYS, "Kind of event"),
     ROW(short_name, GS_SYMBOL, GS_OPTIONAL, "A kernel's name without templates or arguments"),
     ROW(process_id, GS_INTEGER, GS_OPTIONAL, "Process"),
-    ROW(rank, GS_INTEGER, GS_OPTIONAL, "Its rank in a distributed job"),
+    GS_RANK_FIELD(struct row),
     ROW(device_id, GS_INTEGER, GS_OPTIONAL, "Device ordinal"),
     ROW(context_id, GS_INTEGER, GS_OPTIONAL, "Context"),
     ROW(stream_id, GS_INTEGER, GS_OPTIONAL, "Stream"),

@@ -93,7 +93,7 @@ void gs_table_shift_starts(struct gs_table_writer *writer, int64_t offset)
 
 static int64_t shifted(int64_t time, int64_t offset)
 {
-    return time == GS_NONE ? GS_NONE : (int64_t)((uint64_t)time + (uint64_t)offset);
+    return time == GS_NONE ? GS_NONE : gs_wrapping_add(time, offset);
 }
 
 /* Values are stored as distances from their block's least, so only the descriptions change. */

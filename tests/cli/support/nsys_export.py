@@ -17,6 +17,7 @@ OSRT = "OSRT_API"
 NVTX = "NVTX_EVENTS"
 GRAPH_NODE = "CUDA_GRAPH_NODE_EVENTS"
 GRAPH_EVENT = "CUDA_GRAPH_EVENTS"
+MEMORY = "CUDA_GPU_MEMORY_USAGE_EVENTS"
 CONTEXTS = "TARGET_INFO_CUDA_CONTEXT_INFO"
 DEVICES = "TARGET_INFO_CUDA_DEVICE"
 
@@ -41,6 +42,13 @@ COLUMNS = {
     OVERHEAD: "start end eventClass globalTid correlationId nameId overheadType",
     GRAPH_NODE: "start end eventClass globalTid nameId graphNodeId originalGraphNodeId",
     GRAPH_EVENT: "start end eventClass globalTid nameId graphId originalGraphId graphExecId",
+    "TARGET_INFO_SESSION_START_TIME": "utcEpochNs",
+    "TARGET_INFO_SYSTEM_ENV": "name:TEXT value:TEXT",
+    "MPI_RANKS": "globalTid rank",
+    "MPI_P2P_EVENTS": "start end globalTid textId commHandle tag remoteRank size requestHandle",
+    "MPI_COLLECTIVES_EVENTS": "start end globalTid textId commHandle rootRank size recvSize",
+    "MPI_START_WAIT_EVENTS": "start end globalTid textId requestHandle",
+    MEMORY: "start globalPid deviceId address bytes memKind memoryOperationType correlationId",
     "COMPOSITE_EVENTS": "id:KEY start cpu threadState globalTid cpuCycles",
     "SAMPLING_CALLCHAINS": "id symbol module kernelMode unresolved originalIP stackDepth",
     MEMCPY: f"start end {PLACE} bytes copyKind srcKind dstKind graphNodeId",

@@ -1,0 +1,35 @@
+/* Chooses the runs that make a set, and remarks on the files that it leaves out. */
+#ifndef GS_OPEN_MEMBERS_H
+#define GS_OPEN_MEMBERS_H
+
+#include <pthread.h>
+
+#include "open/set.h"
+
+struct gs_member_run {
+    size_t entry;
+    const struct gs_importer *importer; /* NULL once it is left out */
+    struct gs_slice stem;
+    struct gs_part *part; /* once it is imported, as is the next */
+    struct gs_trace *trace;
+};
+
+struct gs_members {
+    const struct gs_set *set;
+    struct gs_builder *builder; /* of the whole trace */
+    GS_VECTOR(struct gs_member_run) runs;
+    pthread_mutex_t lock; /* guards the rest */
+    struct gs_error first_failure;
+    size_t first_failed; /* the entry of that failure */
+};
+
+int gs_members_find(struct gs_members *members, struct gs_error *err);
+/* Any thread. Returns 0 if the trace can do without the entry that failed so. */
+int gs_members_excuse(struct gs_members *members, size_t entry, const struct gs_error *failure);
+/* Leaves out the imported runs that repeat another in a poorer format. */
+void gs_members_drop_twins(struct gs_members *members);
+/* Closes the gaps that those left out have made, and fails if no run remains. */
+int gs_members_settle(struct gs_members *members, struct gs_error *err);
+void gs_members_free(struct gs_members *members);
+
+#endif

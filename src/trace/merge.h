@@ -1,0 +1,25 @@
+/* Makes one trace of several. Processes never span files, so neither do correlation ids. */
+#ifndef GS_TRACE_MERGE_H
+#define GS_TRACE_MERGE_H
+
+#include "trace/builder.h"
+
+struct gs_merged {
+    const struct gs_trace *trace; /* NULL if the file adds nothing */
+    struct gs_file file;
+};
+
+static inline struct gs_file gs_file_named(int64_t path, int64_t format, int64_t entry)
+{
+    return (struct gs_file){ path, format, entry, .alignment = GS_ALIGNED_REFERENCE, GS_NONE,
+                             GS_NO_SPAN };
+}
+
+/* Sets each file's offsets, alignment, rank, span and tables, and remarks on clocks that may differ.
+ * False when memory runs out. */
+bool gs_place_files(struct gs_builder *builder, struct gs_merged *merged, size_t count);
+
+int gs_merge_traces(struct gs_builder *builder, const struct gs_merged *merged, size_t count,
+                    const struct gs_context *context, struct gs_error *err);
+
+#endif

@@ -1,0 +1,188 @@
+/* Where each of several files goes: on which clock, and under which host numbers. */
+#include "base/text.h"
+#include "base/tuple_set.h"
+#include "trace/merge.h"
+
+/* No machine has been up since 2001, so later times count from 1970. */
+#define LEAST_EPOCH_TIME INT64_C(1000000000000000000)
+/* Anchors of one boot differ only by what the wall clock was adjusted. */
+#define MOST_ANCHOR_DRIFT INT64_C(10000000000)
+
+static const struct gs_remark_type doubts[] = {
+    [GS_ALIGNED_WALL_CLOCK] = { "clocks-by-wall-time", GS_INFO, "file is", "files are",
+                                "aligned with the others by wall-clock time, which is only as good "
+                                "as the machines' clocks agree." },
+    [GS_ALIGNED_ASSUMED] = { "clocks-assumed", GS_WARNING, "file does", "files do",
+                             "not name the machine. Times are kept as recorded, and compare across "
+                             "files only if all ran on one." },
+    [GS_NOT_ALIGNED] = { "clocks-unrelated", GS_WARNING, "file has", "files have",
+                         "no clock in common with the others. Times are kept as recorded, so the "
+                         "span, windows, gaps and overlap across files mean nothing." },
+};
+
+static struct gs_span span_of(const struct gs_trace *trace)
+{
+    struct gs_span span = trace->facts.full_span;
+
+    for (size_t i = 0; span.start == GS_NONE && i < trace->source_tables.count; i++)
+        span = trace->source_tables.items[i].span;
+    return span;
+}
+
+static int64_t wall_time_of(const struct gs_trace *trace)
+{
+    int64_t anchor = trace->facts.wall_time;
+
+    if (anchor > -GS_TIME_LIMIT && anchor < GS_TIME_LIMIT)
+        return anchor;
+    return span_of(trace).start >= LEAST_EPOCH_TIME ? 0 : GS_NONE;
+}
+
+static bool may_share_clock(const struct gs_trace *a, const struct gs_trace *b)
+{
+    int64_t first = wall_time_of(a), second = wall_time_of(b);
+
+    return a->facts.clock != GS_CLOCK_OWN && a->facts.clock == b->facts.clock &&
+           (first == GS_NONE || second == GS_NONE || llabs(first - second) < MOST_ANCHOR_DRIFT);
+}
+
+static bool are_of_one_machine(const struct gs_trace *a, const struct gs_trace *b)
+{
+    return a->facts.machine != GS_NONE && a->facts.machine == b->facts.machine;
+}
+
+static void align(struct gs_merged *own, const struct gs_merged *reference)
+{
+    const struct gs_trace *a = own->trace, *b = reference->trace;
+
+    if (are_of_one_machine(a, b) && may_share_clock(a, b)) {
+        own->file.alignment = GS_ALIGNED_SAME_CLOCK;
+    } else if (wall_time_of(a) != GS_NONE && wall_time_of(b) != GS_NONE) {
+        own->file.clock_offset = wall_time_of(a) - wall_time_of(b);
+        own->file.alignment = are_of_one_machine(a, b) ? GS_ALIGNED_SAME_CLOCK : GS_ALIGNED_WALL_CLOCK;
+    } else if (may_share_clock(a, b) && (a->facts.machine == GS_NONE || b->facts.machine == GS_NONE)) {
+        own->file.alignment = GS_ALIGNED_ASSUMED;
+    } else {
+        own->file.alignment = GS_NOT_ALIGNED;
+    }
+}
+
+/* The first file with a wall-clock anchor, since the most can be tied to that; else the first. */
+static size_t choose_reference(const struct gs_merged *merged, size_t count)
+{
+    size_t chosen = count;
+
+    for (size_t i = 0; i < count; i++) {
+        if (span_of(merged[i].trace).start == GS_NONE)
+            continue;
+        if (wall_time_of(merged[i].trace) != GS_NONE)
+            return i;
+        chosen = gs_min_size(chosen, i);
+    }
+    return chosen == count ? 0 : chosen;
+}
+
+static void align_clocks(struct gs_builder *builder, struct gs_merged *merged, size_t count)
+{
+    const struct gs_merged *reference = &merged[choose_reference(merged, count)];
+    struct gs_facts *facts = gs_builder_facts(builder);
+    struct gs_buffer name = { 0 };
+
+    facts->clock = reference->trace->facts.clock;
+    facts->wall_time = wall_time_of(reference->trace);
+    facts->machine = reference->trace->facts.machine;
+    for (size_t i = 0; i < count; i++) {
+        struct gs_file *file = &merged[i].file;
+        struct gs_span span = span_of(merged[i].trace);
+
+        if (&merged[i] != reference)
+            align(&merged[i], reference);
+        if (!are_of_one_machine(merged[i].trace, reference->trace))
+            facts->machine = GS_NONE;
+        if (span.start == GS_NONE)
+            continue;
+        file->span = (struct gs_span){ gs_wrapping_add(span.start, file->clock_offset),
+                                       gs_wrapping_add(span.end, file->clock_offset) };
+        gs_buffer_clear(&name);
+        gs_builder_get_string(builder, file->path, &name);
+        if (doubts[file->alignment].code)
+            gs_builder_remark(builder, &doubts[file->alignment], GS_KIND_COUNT, 1, (int64_t)i, "%s",
+                              gs_buffer_text(&name));
+    }
+    gs_buffer_free(&name);
+}
+
+struct hosts {
+    int64_t next;
+    struct gs_tuple_map of_machine;
+    struct gs_tuple_set taken; /* host and pid */
+};
+
+static bool has_free_pids(const struct hosts *hosts, int64_t host, const struct gs_trace *trace)
+{
+    for (size_t i = 0; i < trace->processes.count; i++) {
+        if (gs_tuple_find(&hosts->taken, (int64_t[]){ host, trace->processes.items[i].pid }) >= 0)
+            return false;
+    }
+    return true;
+}
+
+/* Files of one machine share a host, and so its GPUs, unless they also share a pid. */
+static bool number_hosts(struct hosts *hosts, struct gs_merged *merged)
+{
+    const struct gs_trace *trace = merged->trace;
+    struct gs_span own = GS_NO_SPAN;
+
+    for (size_t i = 0; i < trace->processes.count; i++) {
+        int64_t host = gs_or(trace->processes.items[i].host, 0);
+
+        own = gs_span_join(own, (struct gs_span){ host, host });
+    }
+
+    int64_t least = gs_or(own.start, 0), others = gs_wrapping_add(gs_or(own.end, 0), -least);
+    int64_t host = hosts->next;
+
+    if (!others && trace->facts.machine != GS_NONE) {
+        const int64_t *known = gs_tuple_map_at(&hosts->of_machine, &trace->facts.machine, host);
+
+        if (!known)
+            return false;
+        host = has_free_pids(hosts, *known, trace) ? *known : host;
+    }
+    if (host == hosts->next)
+        hosts->next = gs_wrapping_add(gs_wrapping_add(host, others), 1);
+    merged->file.host_offset = gs_wrapping_add(host, -least);
+    for (size_t i = 0; i < trace->processes.count; i++) {
+        if (gs_tuple_add(&hosts->taken, (int64_t[]){ host, trace->processes.items[i].pid }) < 0)
+            return false;
+    }
+    return true;
+}
+
+static void describe_content(struct gs_builder *builder, struct gs_merged *merged)
+{
+    const struct gs_trace *trace = merged->trace;
+    size_t ranked = 0;
+
+    for (size_t i = 0; i < trace->processes.count; i++) {
+        if (trace->processes.items[i].rank != GS_NONE)
+            merged->file.rank = ranked++ ? GS_NONE : trace->processes.items[i].rank;
+    }
+    for (enum gs_kind kind = 0; kind < GS_KIND_COUNT; kind++)
+        merged->file.tables[kind] = gs_builder_string(builder, gs_slice_of(gs_table_name(trace, kind)));
+}
+
+bool gs_place_files(struct gs_builder *builder, struct gs_merged *merged, size_t count)
+{
+    struct hosts hosts = { .of_machine.keys.width = 1, .taken.width = 2 };
+    bool ok = true;
+
+    align_clocks(builder, merged, count);
+    for (size_t i = 0; ok && i < count; i++) {
+        describe_content(builder, &merged[i]);
+        ok = number_hosts(&hosts, &merged[i]);
+    }
+    gs_tuple_map_free(&hosts.of_machine);
+    gs_tuple_set_free(&hosts.taken);
+    return ok;
+}

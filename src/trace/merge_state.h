@@ -1,0 +1,27 @@
+/* Shared by the files that merge traces. */
+#ifndef GS_TRACE_MERGE_STATE_H
+#define GS_TRACE_MERGE_STATE_H
+
+#include "trace/merge.h"
+
+/* One file on its way into the whole. */
+struct gs_merger {
+    struct gs_builder *builder;
+    const struct gs_trace *from;
+    const struct gs_file *file;
+    int64_t index, count; /* of the files */
+    /* The builder's numbers, by the file's own. */
+    int64_t *strings, *labels, *lanes, *processes;
+    size_t string_count;
+};
+
+static inline int64_t gs_merged_string(const struct gs_merger *merger, int64_t string)
+{
+    return (uint64_t)string < merger->string_count ? merger->strings[string] : GS_NONE;
+}
+
+/* Fills the numbers, which need freeing either way, and adds all but the events. False when memory
+ * runs out. */
+bool gs_merge_dictionary(struct gs_merger *merger);
+
+#endif
