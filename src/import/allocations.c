@@ -8,6 +8,7 @@ static const struct gs_remark_type unpaired_frees = {
 struct ledger {
     struct gs_tuple_map live;   /* from a block to its allocation's position, or GS_NONE */
     struct gs_tuple_map in_use; /* by process and device */
+    int64_t unpaired;
 };
 
 static int compare_times(const void *a, const void *b)
@@ -37,6 +38,8 @@ static bool enter(struct ledger *ledger, struct gs_allocation *all, size_t at, i
     *live = one->is_free || (!is_scratch && one->address == GS_NONE) ? GS_NONE : (int64_t)at;
     if (one->is_free && !earlier) {
         one->bytes = one->bytes > 0 ? one->bytes : GS_NONE;
+        /* Runtimes often free a null pointer, which is nothing. */
+        ledger->unpaired += one->bytes == GS_NONE && one->address != 0;
         return true;
     }
     if (one->is_free) {
@@ -79,7 +82,6 @@ static void emit(struct gs_emitter *emitter, const struct gs_allocation *one, in
 void gs_emit_allocations(struct gs_allocations *allocations, struct gs_emitter *emitter)
 {
     struct ledger ledger = { .live.keys.width = 4, .in_use.keys.width = 2 };
-    int64_t unpaired = 0;
 
     gs_vector_sort(&allocations->held, compare_times);
     for (size_t i = 0; i < allocations->held.count; i++) {
@@ -88,11 +90,9 @@ void gs_emit_allocations(struct gs_allocations *allocations, struct gs_emitter *
 
         if (!enter(&ledger, allocations->held.items, i, &in_use))
             gs_builder_fail_memory(emitter->builder);
-        /* Runtimes often free a null pointer, which is nothing. */
-        unpaired += one->is_free && one->bytes == GS_NONE && one->address != 0;
         emit(emitter, one, in_use);
     }
-    gs_builder_remark(emitter->builder, &unpaired_frees, GS_ALLOC, unpaired, 0, NULL);
+    gs_builder_remark(emitter->builder, &unpaired_frees, GS_ALLOC, ledger.unpaired, 0, NULL);
     gs_tuple_map_free(&ledger.live);
     gs_tuple_map_free(&ledger.in_use);
     gs_vector_free(&allocations->held);
