@@ -21,7 +21,7 @@ SLOT_NS = 40_000
 
 OWNER = "nid INTEGER NOT NULL, pid INTEGER NOT NULL"
 TIMES = 'start BIGINT NOT NULL, "end" BIGINT NOT NULL'
-JSON = "JSONB DEFAULT '{}' NOT NULL"
+JSON = 'JSONB DEFAULT "{}" NOT NULL'
 TABLES = {
     "string": "string TEXT NOT NULL UNIQUE",
     "info_node": "hash BIGINT, machine_id TEXT, system_name TEXT, hostname TEXT",

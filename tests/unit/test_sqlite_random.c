@@ -126,8 +126,9 @@ static void create_table(struct sample *sample)
 static void add_column(struct sample *sample)
 {
     static const char *const defaults[] = {
-        "NULL", "7",       "-300", "+5",  "007",     "'word'",
-        "''",   "'it''s'", "'12'", "2.5", "x'00ff'", "0x10",
+        "NULL",    "7",    "-300", "+5",      "007",   "'word'", "''",
+        "'it''s'", "'12'", "2.5",  "x'00ff'", "0x10",  "\"{}\"", "\"true\"",
+        "\"3\"",   "0.0",  "-0.0", "12.0",    "'Inf'",
     };
     const char *type = one_in(sample, 3) ? "TEXT" : random_type(sample);
 

@@ -6,6 +6,9 @@ enum {
     PIECE_BYTES = 8 << 20,
     /* With a batch, this stays in the second-level cache. It holds a page of any size. */
     READ_BYTES = 128 << 10,
+    /* Tables that were written in turn have their pages mixed. Copying a few pages of another table
+     * costs less than a further system call. */
+    MOST_BYTES_READ_OVER = 8 << 10,
     /* A smaller table is read before the vector path could be set up. */
     LEAST_LEAVES_FOR_VECTORS = 8,
 };
@@ -24,7 +27,7 @@ struct job {
     bool borrows_pages; /* a batch points into the pages, and must go out before they do */
     struct gs_sqlite_leaves leaves;
     size_t piece_leaves;
-    size_t read_leaves;
+    size_t buffer_pages;
     struct worker *workers;
 };
 
@@ -51,7 +54,7 @@ static void select_columns(struct job *job)
 static int start_worker(struct job *job, size_t number, struct gs_error *err)
 {
     struct worker *worker = &job->workers[number];
-    size_t size = job->read_leaves * job->selection.source->page_size + GS_SQLITE_PADDING;
+    size_t size = job->buffer_pages * job->selection.source->page_size + GS_SQLITE_PADDING;
 
     worker->pages = aligned_alloc(GS_SQLITE_PADDING, size);
     worker->fields = calloc(job->selection.field_count + 1, sizeof(*worker->fields));
@@ -109,29 +112,44 @@ static int scan_leaf(const struct job *job, struct worker *worker, size_t index,
     return 0;
 }
 
-/* Scans as many leaves as the buffer holds, reading those that adjoin in one call. */
-static int scan_buffer(const struct job *job, struct worker *worker, size_t first, size_t end,
+/* The end of the leaves from `first` on that one read of at most `room` pages should cover. */
+static size_t end_of_read(const struct job *job, size_t first, size_t end, size_t room)
+{
+    const struct gs_sqlite_leaf *leaves = job->leaves.list.items;
+    size_t longest_step = 1 + MOST_BYTES_READ_OVER / job->selection.source->page_size;
+    size_t at = first + 1;
+
+    while (at < end && leaves[at].page > leaves[at - 1].page &&
+           leaves[at].page - leaves[at - 1].page <= longest_step &&
+           leaves[at].page - leaves[first].page < room)
+        at++;
+    return at;
+}
+
+/* Scans leaves from `*next` on until the buffer is full. */
+static int scan_buffer(const struct job *job, struct worker *worker, size_t *next, size_t end,
                        struct gs_error *err)
 {
     const struct gs_sqlite_source *source = job->selection.source;
     const struct gs_sqlite_leaf *leaves = job->leaves.list.items;
-    uint8_t *data = worker->pages;
+    size_t page_size = source->page_size;
 
-    for (size_t at = first; at < end;) {
-        size_t run = 1, left;
+    for (size_t used = 0; used < job->buffer_pages && *next < end;) {
+        size_t last = end_of_read(job, *next, end, job->buffer_pages - used) - 1, got;
+        uint32_t first_page = leaves[*next].page;
+        size_t pages = leaves[last].page - first_page + 1;
+        uint8_t *data = worker->pages + used * page_size;
 
-        while (at + run < end && leaves[at + run].page == leaves[at].page + run)
-            run++;
-        if (gs_sqlite_source_read(source, leaves[at].page, data, run * source->page_size, &left,
-                                  err))
+        if (gs_sqlite_source_read(source, first_page, data, pages * page_size, &got, err))
             return -1;
-        for (; run > 0; run--, at++, data += source->page_size) {
-            size_t size = gs_min_size(left, source->page_size);
+        for (; *next <= last; ++*next) {
+            size_t offset = (leaves[*next].page - first_page) * page_size;
+            size_t size = got > offset ? gs_min_size(got - offset, page_size) : 0;
 
-            if (scan_leaf(job, worker, at, data, size, err))
+            if (scan_leaf(job, worker, *next, data + offset, size, err))
                 return -1;
-            left -= size;
         }
+        used += pages;
     }
     return job->borrows_pages ? gs_sqlite_batch_flush(&worker->out, err) : 0;
 }
@@ -145,8 +163,8 @@ static int scan_piece(void *user, size_t piece, size_t number, struct gs_error *
 
     if (!worker->pages && start_worker(job, number, err))
         return -1;
-    for (size_t at = first; at < end; at += job->read_leaves) {
-        if (scan_buffer(job, worker, at, gs_min_size(at + job->read_leaves, end), err))
+    for (size_t at = first; at < end;) {
+        if (scan_buffer(job, worker, &at, end, err))
             return -1;
     }
     return gs_sqlite_batch_end_piece(&worker->out, err);
@@ -158,7 +176,7 @@ static int scan_pieces(struct job *job, const struct gs_context *context,
     size_t page_size = job->selection.source->page_size, leaves = job->leaves.list.count;
 
     job->piece_leaves = PIECE_BYTES / page_size;
-    job->read_leaves = gs_min_size(READ_BYTES / page_size, leaves);
+    job->buffer_pages = gs_min_size(READ_BYTES / page_size, leaves);
     job->workers = gs_worker_array(context, sizeof(*job->workers));
     if (!job->workers)
         return gs_fail_memory(err);

@@ -140,7 +140,13 @@ static enum affinity affinity_of(const char *type)
     return AFFINITY_OTHER;
 }
 
-/* Takes the defaults that need no conversion: null, a plain integer, and plainly quoted text. */
+static bool is_plainly_quoted(const char *sql, size_t size)
+{
+    return (sql[0] == '\'' || sql[0] == '"') && strchr(sql + 1, sql[0]) == sql + size - 1;
+}
+
+/* Takes the defaults that need no conversion: null, a whole number, and plainly quoted text that
+ * the column cannot take for a number. */
 static bool parse_default(const char *sql, enum affinity affinity, struct gs_arena *arena,
                           struct gs_sqlite_value *value)
 {
@@ -148,15 +154,17 @@ static bool parse_default(const char *sql, enum affinity affinity, struct gs_are
 
     if (size == 0 || strcasecmp(sql, "NULL") == 0)
         return true;
-    if (affinity == AFFINITY_TEXT) {
-        if (sql[0] != '\'' || strchr(sql + 1, '\'') != sql + size - 1)
-            return false;
+    if (is_plainly_quoted(sql, size) &&
+        (affinity == AFFINITY_TEXT || !strpbrk(sql, "0123456789"))) {
         value->kind = GS_SQLITE_TEXT;
         value->bytes = (struct gs_slice){ gs_arena_copy(arena, sql + 1, size - 2), size - 2 };
         return true;
     }
+    if (affinity == AFFINITY_REAL && gs_ends_with(sql, ".0") && sql[0] != '-')
+        size -= strlen(".0");
     /* With 15 digits at most, an integer is also exact as a real. */
-    if (size > 15 || !gs_parse_integer(gs_slice_of(sql), &value->integer))
+    if (affinity == AFFINITY_TEXT || size > 15 ||
+        !gs_parse_integer((struct gs_slice){ sql, size }, &value->integer))
         return false;
     value->kind = GS_SQLITE_INTEGER;
     return true;

@@ -300,11 +300,39 @@ GS_TARGET_AVX2 static void decode_pairs(const struct gs_sqlite_short_rows *decod
     }
 }
 
+static void decode_texts(const struct gs_sqlite_short_rows *decoder,
+                         const struct gs_sqlite_pick *pick, const uint8_t *page, size_t count)
+{
+    struct gs_sqlite_batch *out = decoder->out;
+    struct gs_slice *texts = (struct gs_slice *)out->columns[pick->output] + out->batch.count;
+    size_t field = pick->field;
+
+    for (size_t row = 0; row < count; row++) {
+        size_t type = decoder->types[row][field];
+        const uint8_t *bytes = page + decoder->offsets[row][field];
+
+        if (GS_UNLIKELY(type < GS_SERIAL_BYTES))
+            gs_sqlite_batch_put(out, pick->output, out->batch.count + row,
+                                gs_sqlite_decode((uint32_t)type, bytes));
+        else
+            texts[row] = (struct gs_slice){ (const char *)bytes, (type - GS_SERIAL_BYTES) / 2 };
+    }
+}
+
 static void decode_other(const struct gs_sqlite_short_rows *decoder,
                          const struct gs_sqlite_pick *pick, const uint8_t *page, size_t count)
 {
     struct gs_sqlite_batch *out = decoder->out;
 
+    if (pick->column->is_rowid && pick->type == GS_VALUE_INTEGER) {
+        memcpy((int64_t *)out->columns[pick->output] + out->batch.count,
+               out->row_numbers + out->batch.count, count * sizeof(int64_t));
+        return;
+    }
+    if (!pick->column->is_rowid && (pick->type == GS_VALUE_TEXT || pick->type == GS_VALUE_BLOB)) {
+        decode_texts(decoder, pick, page, count);
+        return;
+    }
     for (size_t row = 0, at = out->batch.count; row < count; row++, at++) {
         struct gs_sqlite_value value = { GS_SQLITE_INTEGER, .integer = out->row_numbers[at] };
 
