@@ -18,6 +18,11 @@ static inline bool gs_slice_is(struct gs_slice slice, const char *text)
     return slice.data && slice.size == strlen(text) && memcmp(slice.data, text, slice.size) == 0;
 }
 
+static inline bool gs_slice_contains(struct gs_slice slice, const char *text)
+{
+    return slice.size && memmem(slice.data, slice.size, text, strlen(text));
+}
+
 bool gs_starts_with(const char *text, const char *prefix);
 bool gs_ends_with(const char *text, const char *suffix);
 

@@ -14,11 +14,6 @@ static struct gs_slice without_descriptor_suffix(struct gs_slice name)
                      : (struct gs_slice){ 0 };
 }
 
-static bool contains(struct gs_slice text, const char *word)
-{
-    return text.size && memmem(text.data, text.size, word, strlen(word));
-}
-
 struct gs_label gs_kernel_label(struct gs_builder *builder, struct gs_slice name,
                                 struct gs_slice symbol)
 {
@@ -70,7 +65,7 @@ struct gs_label gs_call_label(struct gs_builder *builder, struct gs_slice name, 
     /* "cudaMalloc_v3020" is cudaMalloc, but "cuMemAlloc_v2" is a name of its own. */
     label.short_name = gs_builder_string(builder, gs_without_version(name, 4));
     label.variant = gs_builder_string(builder, gs_slice_of(api_of(name) ? api_of(name) : api));
-    if (contains(name, "GraphLaunch"))
+    if (gs_slice_contains(name, "GraphLaunch"))
         label.flags |= GS_LABEL_GRAPH_LAUNCH;
     return label;
 }
@@ -94,7 +89,7 @@ struct gs_label gs_copy_label(struct gs_builder *builder, struct gs_slice name)
             letters[size++] = (char)tolower((unsigned char)name.data[i]);
     }
     for (size_t code = 1; label.code == GS_NONE && code < GS_COUNT(spellings); code++) {
-        if (contains(name, spellings[code][0]) || strstr(letters, spellings[code][1]))
+        if (gs_slice_contains(name, spellings[code][0]) || strstr(letters, spellings[code][1]))
             label.code = (int64_t)code;
     }
     return label;
@@ -104,10 +99,10 @@ struct gs_label gs_sync_label(struct gs_builder *builder, struct gs_slice name)
 {
     struct gs_label label = gs_label_named(GS_SYNC, gs_builder_string(builder, name));
 
-    if (contains(name, "Synchronize") || contains(name, " Sync"))
-        label.flags = contains(name, "Stream")  ? GS_LABEL_WAITS_FOR_STREAM
-                      : contains(name, "Event") ? GS_LABEL_WAITS_FOR_EVENT
-                                                : GS_LABEL_WAITS_FOR_DEVICE;
+    if (gs_slice_contains(name, "Synchronize") || gs_slice_contains(name, " Sync"))
+        label.flags = gs_slice_contains(name, "Stream")  ? GS_LABEL_WAITS_FOR_STREAM
+                      : gs_slice_contains(name, "Event") ? GS_LABEL_WAITS_FOR_EVENT
+                                                         : GS_LABEL_WAITS_FOR_DEVICE;
     return label;
 }
 

@@ -256,9 +256,8 @@ static bool correlate(const struct gs_query *query, struct gs_wanted_row wanted,
     events found = { 0 };
     bool ok = true;
 
-    if (seed.position != GS_NONE &&
-        GS_KIND(seed.kind) & (GS_PRIMARY_KINDS | GS_KIND(GS_GPU_EVENT) | GS_KIND(GS_OVERHEAD) |
-                              GS_KIND(GS_ALLOC) | GS_KIND(GS_COUNTER)))
+    if (seed.position != GS_NONE && GS_KIND(seed.kind) & (GS_PRIMARY_KINDS | GS_KIND(GS_GPU_EVENT) |
+                                                          GS_KIND(GS_OVERHEAD) | GS_MEASURED_KINDS))
         ok = gather(trace, gs_event_lane(trace, seed)->place.process,
                     gs_event_get(seed, GS_COL_CORRELATION), &found);
     row->key = row->row_id = gs_row_id(query->arena, query->trace, wanted.kind, wanted.row);

@@ -62,6 +62,8 @@ static int parse(struct search *search, struct gs_error *err)
         gs_filter_parse(query, GS_NAMED_KINDS, &search->filter, err) ||
         gs_name_filter_parse(query, search->filter.kinds, &search->names, err))
         return -1;
+    if (!search->filter.kinds_named)
+        search->filter.kinds &= ~GS_MEASURED_KINDS;
     search->ranking.width = search->sort.count + 3;
     if (gs_sort_uses(&search->sort, BY_NAME))
         search->name_ranks = gs_rank_labels(query->trace, query->arena);
@@ -196,8 +198,8 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
 static const struct gs_flag type_flag = {
     "type", "KINDS",
     "A comma list of kernel, memcpy, memset, graph, sync, cuda_event, runtime, osrt, nvtx, op, "
-    "python, mpi, alloc, counter, gpu_range, "
-    "graph_node, graph_event and overhead",
+    "python, mpi, gpu_range, graph_node, graph_event and overhead; and of alloc and counter, which "
+    "all leaves out",
     "all"
 };
 static const struct gs_flag sort_flag = {

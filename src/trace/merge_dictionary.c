@@ -4,8 +4,8 @@
 #include "trace/merge_state.h"
 
 /* The builder finds these again. */
-#define RECOUNTED_NOTES                                                                   \
-    (1U << GS_NOTE_UNTIMED | 1U << GS_NOTE_ENDS_BEFORE_START | 1U << GS_NOTE_IMPOSSIBLE_TIME | \
+#define RECOUNTED_NOTES                                                                            \
+    (1U << GS_NOTE_UNTIMED | 1U << GS_NOTE_ENDS_BEFORE_START | 1U << GS_NOTE_IMPOSSIBLE_TIME |     \
      1U << GS_NOTE_REPEATED_CALL | 1U << GS_NOTE_NAMING_ROW | 1U << GS_NOTE_COVERS_LATER_KERNELS | \
      1U << GS_NOTE_GRAPH_KERNELS_HIDDEN | 1U << GS_NOTE_GRAPH_LAUNCH_UNRECORDED)
 
@@ -42,8 +42,7 @@ static void copy_places(struct gs_merger *merger)
 
         gs_builder_name_process(builder, number, gs_merged_string(merger, process->name),
                                 process->rank);
-        if (!builder->out_of_memory)
-            builder->processes.items[number].file = merger->index;
+        gs_builder_place_process(builder, number, merger->index);
         merger->processes[i] = number;
     }
     for (size_t i = 0; i < from->lanes.count; i++) {
@@ -55,8 +54,9 @@ static void copy_places(struct gs_merger *merger)
     for (size_t i = 0; i < from->domains.count; i++) {
         struct gs_domain domain = from->domains.items[i];
 
-        gs_builder_add_domain(builder, (struct gs_domain){ merger->processes[domain.process], domain.id,
-                                                           gs_merged_string(merger, domain.name) });
+        gs_builder_add_domain(builder,
+                              (struct gs_domain){ merger->processes[domain.process], domain.id,
+                                                  gs_merged_string(merger, domain.name) });
     }
 }
 
@@ -121,8 +121,9 @@ static void add_sampled_table(const struct gs_merger *merger, struct gs_source_t
     struct gs_builder *builder = merger->builder;
 
     if (table.span.start != GS_NONE)
-        table.span = (struct gs_span){ gs_wrapping_add(table.span.start, merger->file->clock_offset),
-                                       gs_wrapping_add(table.span.end, merger->file->clock_offset) };
+        table.span =
+            (struct gs_span){ gs_wrapping_add(table.span.start, merger->file->clock_offset),
+                              gs_wrapping_add(table.span.end, merger->file->clock_offset) };
     for (size_t i = 0; i < builder->source_tables.count; i++) {
         struct gs_source_table *known = &builder->source_tables.items[i];
 
@@ -156,8 +157,8 @@ static void copy_tables(const struct gs_merger *merger)
 
 static void copy_notes(const struct gs_merger *merger, const char *name)
 {
-    static const struct gs_remark_type damaged = { "files-damaged", GS_DAMAGE, "file is", "files are",
-                                                   "cut off or damaged." };
+    static const struct gs_remark_type damaged = { "files-damaged", GS_DAMAGE, "file is",
+                                                   "files are", "cut off or damaged." };
     bool is_damaged = false;
 
     for (size_t i = 0; i < merger->from->notes.count; i++) {
@@ -167,14 +168,16 @@ static void copy_notes(const struct gs_merger *merger, const char *name)
         if (RECOUNTED_NOTES >> note->code & 1)
             continue;
         if (note->first_row != GS_NONE &&
-            !gs_pack_row((struct gs_source_row){ note->first_row, merger->index }, merger->count, &row))
+            !gs_pack_row((struct gs_source_row){ note->first_row, merger->index }, merger->count,
+                         &row))
             row = GS_NONE;
         gs_tally_add(gs_builder_tally(merger->builder, 0), (enum gs_note_code)note->code,
                      (enum gs_kind)gs_or(note->kind, GS_KIND_COUNT), row, note->count)
             ->figures[0] += note->figures[0];
         is_damaged |= note->code == GS_NOTE_CUT_OFF || note->code == GS_NOTE_DAMAGED_SOURCE;
     }
-    gs_builder_remark(merger->builder, &damaged, GS_KIND_COUNT, is_damaged && name, merger->index, "%s", name ? name : "");
+    gs_builder_remark(merger->builder, &damaged, GS_KIND_COUNT, is_damaged && name, merger->index,
+                      "%s", name ? name : "");
 }
 
 static void copy_remarks(const struct gs_merger *merger, const char *name)

@@ -44,8 +44,9 @@ enum {
     GS_WORK_KINDS = GS_KIND(GS_WORK_KIND_COUNT) - 1,         /* these keep a GPU busy */
     GS_LAUNCHED_KINDS = GS_KIND(GS_LAUNCHED_KIND_COUNT) - 1, /* these come from a call */
     GS_DEVICE_KINDS = GS_LAUNCHED_KINDS | GS_KIND(GS_GPU_EVENT) | GS_KIND(GS_GPU_RANGE),
-    GS_LOCATED_KINDS = GS_DEVICE_KINDS | GS_KIND(GS_ALLOC) | GS_KIND(GS_COUNTER), /* may have one */
-    GS_SCOPE_KINDS = GS_KIND(GS_RANGE) | GS_KIND(GS_OPERATOR), /* these nest, and own launches */
+    GS_MEASURED_KINDS = GS_KIND(GS_ALLOC) | GS_KIND(GS_COUNTER), /* amounts, more than activity */
+    GS_LOCATED_KINDS = GS_DEVICE_KINDS | GS_MEASURED_KINDS,      /* may have one */
+    GS_SCOPE_KINDS = GS_KIND(GS_RANGE) | GS_KIND(GS_OPERATOR),   /* these nest, and own launches */
     GS_OWNING_KINDS = GS_SCOPE_KINDS | GS_KIND(GS_GPU_RANGE),
     GS_UNCLOSED_KINDS = /* these can be unfinished */
         GS_OWNING_KINDS | GS_KIND(GS_PYTHON) | GS_KIND(GS_MPI),

@@ -15,6 +15,7 @@ static bool hold(void *user, const struct gs_batch *batch, size_t row)
 {
     struct job *job = user;
     int64_t memory = batch->columns[5].integers[row];
+    int64_t correlation = batch->columns[7].integers[row];
     bool is_free = batch->columns[6].integers[row] == 1;
     bool is_on_host = memory == GS_MEMORY_PAGEABLE || memory == GS_MEMORY_PINNED;
     struct gs_allocation allocation = {
@@ -22,7 +23,7 @@ static bool hold(void *user, const struct gs_batch *batch, size_t row)
         .origin = GS_NONE,
         .start = batch->columns[0].integers[row],
         .end = batch->columns[0].integers[row],
-        .correlation = batch->columns[7].integers[row],
+        .correlation = correlation ? correlation : GS_NONE,
         .label = job->labels[is_free],
         .is_free = is_free,
         .process = nsys_process(job->reader, batch->columns[1].integers[row]),

@@ -171,9 +171,9 @@ int gs_stats_answer(struct gs_query *query, struct gs_stats **out, struct gs_err
         gs_sort_parse(query, sort_options, &stats->sort, err) ||
         gs_filter_parse(query, STATS_KINDS, &stats->filter, err))
         return -1;
-    /* They repeat the host's ranges, and would look like GPU time beside the kernels. */
+    /* These repeat the time of the host's ranges and calls. */
     if (!stats->filter.kinds_named)
-        stats->filter.kinds &= ~GS_KIND(GS_GPU_RANGE);
+        stats->filter.kinds &= ~(GS_KIND(GS_GPU_RANGE) | GS_MEASURED_KINDS);
     if (gs_parse_axes(query, &stats->filter, &stats->grouping.axes, err) ||
         gs_group_events(query, &stats->filter, &stats->grouping, err))
         return -1;
@@ -262,8 +262,8 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
 
 static const struct gs_flag type_flag = {
     "type", "KINDS",
-    "A comma list of kernel, memcpy, memset, graph, sync, runtime, osrt, nvtx, op, mpi, alloc and "
-    "python; or gpu_range, which all leaves out",
+    "A comma list of kernel, memcpy, memset, graph, sync, runtime, osrt, nvtx, op, mpi and python; "
+    "and of alloc and gpu_range, which all leaves out",
     "all"
 };
 static const struct gs_flag group_flag = {

@@ -150,7 +150,7 @@ class _Reader:
         trace = self.trace
         for kind, table in TABLES.items():
             self._read_events(kind, table)
-        for table in POINT_TABLES:
+        for table in (nsys.MEMORY, *POINT_TABLES):
             rows = self.rows(table)
             self._list_table(table, rows, [(row["start"],) * 2 for row in rows], len(rows))
         self._find_spans()
