@@ -11,7 +11,7 @@ from support.nsys_export import Export, alter
 from support.nsys_samples import RandomRun, training_run
 from support.runner import REPOSITORY, error_text, noted, notes
 
-TIMELINES = ("perfetto",)
+TIMELINES = ("chrome", "perfetto")
 TABLES = ("sqlite", "parquet", "csv")
 FORMATS = (*TIMELINES, *TABLES)
 # What docs/export.md says that a timeline lacks.

@@ -170,6 +170,14 @@ bool gs_json_document_element(struct gs_json_document *document)
     }
 }
 
+bool gs_json_document_has_more(struct gs_json_document *document)
+{
+    do
+        document->json.at = gs_json_skip_spaces(document->json.at, document->json.end);
+    while (!unread(document) && refill(document));
+    return unread(document) > 0;
+}
+
 bool gs_json_document_resume_at(struct gs_json_document *document, const char *key)
 {
     struct gs_json *json = &document->json;

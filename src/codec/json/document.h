@@ -35,6 +35,8 @@ bool gs_json_document_member(struct gs_json_document *document, struct gs_slice 
 bool gs_json_document_element(struct gs_json_document *document);
 /* A value above GS_JSON_LARGEST_VALUE breaks the document. One that is skipped may be larger. */
 struct gs_slice gs_json_document_value(struct gs_json_document *document);
+/* After the outermost value: whether anything but spaces follows it. */
+bool gs_json_document_has_more(struct gs_json_document *document);
 /* Takes up a broken walk again at the next member of that name, wherever it stands, as if it
  * belonged to the outermost object. False if there is none. */
 bool gs_json_document_resume_at(struct gs_json_document *document, const char *key);

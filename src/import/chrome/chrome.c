@@ -1,3 +1,228 @@
+/* Chrome's trace event format, as PyTorch, JAX, rocprof, rpd and many others write it. */
 #include "import/chrome/chrome.h"
 
-const struct gs_importer gs_chrome_importer = { "chrome", "Chrome JSON", 1 };
+#include "import/chrome/reader.h"
+#include "import/remarks.h"
+#include "import/tables/restorer.h"
+
+#define OUR_EXPORT "{\"schemaVersion\":1,\"producer\":\"gpuscope\","
+
+static struct gs_slice head_of(const struct gs_source *source)
+{
+    return (struct gs_slice){ source->head, source->head_size };
+}
+
+static bool is_execution_trace(const struct gs_source *source)
+{
+    struct gs_json json = gs_json_of(head_of(source));
+    struct gs_slice key;
+    bool has_schema = false;
+
+    if (!gs_json_object(&json))
+        return false;
+    while (gs_json_member(&json, &key)) {
+        has_schema |= gs_slice_is(key, "schema");
+        if (gs_slice_is(key, "nodes"))
+            return has_schema && !gs_source_mentions(source, "\"traceEvents\"");
+    }
+    return false;
+}
+
+static bool recognises(const struct gs_source *source)
+{
+    struct gs_json json = gs_json_of(head_of(source));
+    struct gs_slice key;
+
+    if (gs_json_peek(&json) == '[') {
+        return gs_json_array(&json) && gs_json_element(&json) && gs_json_peek(&json) == '{' &&
+               gs_source_mentions(source, "\"ph\"");
+    }
+    if (!gs_json_object(&json) || !gs_json_member(&json, &key) || is_execution_trace(source))
+        return false;
+    /* The events may come after any amount of other members. */
+    return source->head_size == GS_SOURCE_HEAD_BYTES ||
+           gs_source_mentions(source, "\"traceEvents\"") ||
+           gs_source_mentions(source, "\"deviceProperties\"");
+}
+
+static bool explain(const struct gs_source *source, struct gs_error *err)
+{
+    struct gs_json json = gs_json_of(head_of(source));
+    char first = gs_json_peek(&json);
+
+    if (is_execution_trace(source)) {
+        gs_error_set(err, 0, GS_ERROR_UNKNOWN_FORMAT,
+                     "%s is a PyTorch execution trace, which has operators but no times",
+                     source->path);
+        gs_error_set_hint(err, "Pass the file that the profiler's export_chrome_trace() writes.");
+        return true;
+    }
+    if ((first != '{' && first != '[') || !gs_json_value(&json).data)
+        return false;
+    chrome_fail_no_events(source, err);
+    return true;
+}
+
+static enum chrome_dialect dialect_of(const struct gs_source *source)
+{
+    if (chrome_starts_with(head_of(source), OUR_EXPORT))
+        return CHROME_GPUSCOPE;
+    if (gs_source_mentions(source, "\"deviceProperties\"") ||
+        gs_source_mentions(source, "\"External id\"") ||
+        gs_source_mentions(source, "\"correlation\""))
+        return CHROME_KINETO;
+    return CHROME_PLAIN;
+}
+
+static bool read_event(void *user, size_t worker, struct gs_json *json, void *record)
+{
+    struct chrome_reader *reader = user;
+    struct chrome_picks *picks = record;
+    struct chrome_event event = { { json->at }, picks };
+
+    picks->fields = gs_json_pick(&reader->workers[worker].picker, json, picks->places);
+    return !chrome_is_flow(chrome_phase(&event));
+}
+
+static void add_broken_event(struct chrome_worker *worker, struct chrome_event event)
+{
+    struct chrome_picks picks;
+    bool is_repaired = worker->reader->dialect != CHROME_GPUSCOPE &&
+                       chrome_repair(&worker->picker, &event.text, &worker->repaired, &picks);
+
+    chrome_require(worker->builder, !worker->repaired.failed);
+    chrome_remark(worker->builder, is_repaired ? &gs_remark_repaired : &gs_remark_malformed,
+                  GS_KIND_COUNT, event.row, event.origin);
+    event.picks = &picks;
+    if (is_repaired)
+        chrome_add_event(worker, &event);
+}
+
+static int take_event(void *user, size_t index, const struct gs_json_item *item,
+                      struct gs_error *err)
+{
+    struct chrome_reader *reader = user;
+    struct chrome_worker *worker = &reader->workers[index];
+    struct chrome_event event = chrome_event_of(item);
+
+    if (GS_UNLIKELY(item->is_broken))
+        add_broken_event(worker, event);
+    else if (reader->dialect == CHROME_GPUSCOPE)
+        return chrome_restore(worker, &event, err);
+    else
+        chrome_add_event(worker, &event);
+    return worker->emitter->failed ? gs_emitter_flush(worker->emitter, err) : 0;
+}
+
+static int read_events(struct chrome_reader *reader, struct gs_error *err)
+{
+    struct gs_json_visitor visitor = {
+        reader,     chrome_first_keys,           take_event,
+        read_event, sizeof(struct chrome_picks), "Importing events",
+    };
+
+    return chrome_walk(reader, &visitor, true, err);
+}
+
+static int import_others(struct chrome_reader *reader, struct gs_error *err)
+{
+    reader->placeholder = gs_builder_process(reader->builder, 0, GS_NONE);
+    if ((reader->dialect == CHROME_PLAIN && chrome_survey(reader, err)) || read_events(reader, err))
+        return -1;
+    if (!chrome_add_waiting(reader))
+        return gs_fail_memory(err);
+    chrome_apply_facts(reader);
+    chrome_settle_processes(reader);
+    for (enum gs_kind kind = 0; kind < GS_KIND_COUNT; kind++)
+        gs_builder_name_table(reader->builder, kind, "traceEvents");
+    return gs_emitters_finish(reader->emitters, reader->context, err);
+}
+
+static int import_ours(struct chrome_reader *reader, struct gs_error *err)
+{
+    reader->restorer = gs_restorer_new(reader->builder, reader->context);
+    if (!reader->restorer)
+        return gs_fail_memory(err);
+
+    int rc = read_events(reader, err) || gs_restorer_finish(reader->restorer, err) ? -1 : 0;
+
+    gs_restorer_free(reader->restorer);
+    return rc;
+}
+
+static void start_worker(struct chrome_reader *reader, size_t index)
+{
+    reader->workers[index] = (struct chrome_worker){
+        .reader = reader,
+        .builder = reader->builder,
+        .emitter = &reader->emitters[index],
+        .picker = chrome_picker(),
+        .alloc_labels = { GS_NONE, GS_NONE },
+        .processes.keys.width = 1,
+        .callers.width = 1,
+        .last_caller_lane = GS_NONE,
+        .last_thread.lane = GS_NONE,
+    };
+}
+
+static void free_worker(struct chrome_worker *worker)
+{
+    gs_json_picker_free(&worker->picker);
+    gs_buffer_free(&worker->scratch);
+    gs_buffer_free(&worker->repaired);
+    gs_arena_free(&worker->texts);
+    for (enum gs_kind kind = 0; kind < GS_KIND_COUNT; kind++) {
+        gs_string_set_free(&worker->meanings[kind].names);
+        gs_vector_free(&worker->meanings[kind].meanings);
+    }
+    gs_string_memo_free(&worker->lists);
+    gs_string_memo_free(&worker->stacks);
+    gs_tuple_map_free(&worker->processes);
+    gs_tuple_set_free(&worker->callers);
+    gs_vector_free(&worker->gpu_ranges);
+    gs_vector_free(&worker->kernels);
+    gs_vector_free(&worker->work_item_launches);
+    gs_vector_free(&worker->edges);
+    gs_vector_free(&worker->titles);
+}
+
+static int import_events(struct gs_source *source, struct gs_builder *builder,
+                         const struct gs_context *context, struct gs_error *err)
+{
+    struct chrome_reader reader = {
+        .source = source,
+        .builder = builder,
+        .context = context,
+        .dialect = dialect_of(source),
+        .workers = gs_worker_array(context, sizeof(struct chrome_worker)),
+        .emitters = gs_emitters_new(builder, context),
+        .survey = { .roles.keys.width = 2, .numbers.keys.width = 2 },
+        .facts = { GS_NONE, GS_NONE },
+        .stack_lock = PTHREAD_MUTEX_INITIALIZER,
+        .stacks.width = 1,
+    };
+    int rc = reader.workers && reader.emitters ? 0 : gs_fail_memory(err);
+
+    for (size_t i = 0; !rc && i < context->threads; i++)
+        start_worker(&reader, i);
+    if (!rc)
+        rc = (reader.dialect == CHROME_GPUSCOPE ? import_ours : import_others)(&reader, err);
+    for (size_t i = 0; reader.workers && i < context->threads; i++)
+        free_worker(&reader.workers[i]);
+    free(reader.workers);
+    gs_emitters_free(reader.emitters, context);
+    chrome_survey_free(&reader.survey);
+    gs_vector_free(&reader.facts.gpus);
+    gs_tuple_set_free(&reader.stacks);
+    return rc;
+}
+
+const struct gs_importer gs_chrome_importer = {
+    .name = "chrome",
+    .description = "Chrome JSON",
+    .version = 1,
+    .recognises = recognises,
+    .import_events = import_events,
+    .read_record = chrome_read_record,
+    .explain = explain,
+};

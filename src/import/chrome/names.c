@@ -1,0 +1,236 @@
+/* Turns categories, names, lists and stacks into the model's numbers, once for each spelling. */
+#include "base/hash.h"
+#include "codec/json/skip.h"
+#include "import/chrome/reader.h"
+#include "import/labels.h"
+
+enum {
+    MOST_REMEMBERED = 1 << 16
+};
+
+static enum gs_kind find_category(struct gs_slice category)
+{
+    /* Today's names, then those of 2021. */
+    static const char *const names[GS_KIND_COUNT] = {
+        [GS_KERNEL] = "kernel,KernelExecution",
+        [GS_MEMCPY] = "gpu_memcpy,Memcpy,CopyHostToDevice,CopyDeviceToHost,CopyDeviceToDevice",
+        [GS_MEMSET] = "gpu_memset,Memset,FillBuffer",
+        [GS_SYNC] = "cuda_sync",
+        [GS_GPU_EVENT] = "cuda_event",
+        [GS_CALL] = "cuda_runtime,cuda_driver,xpu_runtime,xpu_driver,mtia_runtime,"
+                    "privateuse1_runtime,privateuse1_driver,Runtime",
+        [GS_RANGE] = "user_annotation",
+        [GS_OVERHEAD] = "overhead",
+        [GS_OPERATOR] = "cpu_op,Operator",
+        [GS_PYTHON] = "python_function",
+        [GS_COUNTER] = "cuda_profiler_range",
+        [GS_GPU_RANGE] = "gpu_user_annotation",
+    };
+    enum gs_kind kind = 0;
+
+    while (kind < GS_KIND_COUNT && !(names[kind] && gs_is_one_of(category, names[kind])))
+        kind++;
+    return kind;
+}
+
+enum gs_kind chrome_kind_of_category(struct chrome_worker *worker, struct gs_slice category)
+{
+    if (!category.size || category.size > sizeof(worker->categories->text))
+        return GS_KIND_COUNT;
+    for (size_t i = 0; i < CHROME_RECENT_CATEGORIES; i++) {
+        const struct chrome_category *known = &worker->categories[i];
+
+        if (known->size == category.size && memcmp(known->text, category.data, known->size) == 0)
+            return known->kind;
+    }
+
+    struct chrome_category *fresh =
+        &worker->categories[worker->next_category++ % CHROME_RECENT_CATEGORIES];
+
+    memcpy(fresh->text, category.data, category.size);
+    fresh->size = (uint8_t)category.size;
+    fresh->kind = find_category(category);
+    return fresh->kind;
+}
+
+/* From "Pinned -> Device)" or "Device)". */
+static int8_t memory_kind(struct gs_slice text)
+{
+    static const char *const names[] = {
+        [GS_MEMORY_PAGEABLE] = "Pageable", [GS_MEMORY_PINNED] = "Pinned",
+        [GS_MEMORY_DEVICE] = "Device",     [GS_MEMORY_ARRAY] = "Array",
+        [GS_MEMORY_MANAGED] = "Managed",
+    };
+
+    for (size_t i = 0; i < GS_COUNT(names); i++) {
+        if (chrome_starts_with(text, names[i]))
+            return (int8_t)i;
+    }
+    return -1;
+}
+
+/* Until 2022, annotations had the category of operators. PyTorch's own show in their names. */
+static bool is_annotation(struct gs_slice name)
+{
+    return chrome_starts_with(name, "ProfilerStep#") || chrome_starts_with(name, "Optimizer.") ||
+           chrome_starts_with(name, "enumerate(DataLoader)#");
+}
+
+static struct gs_label label_of(struct gs_builder *builder, enum gs_kind kind, struct gs_slice name)
+{
+    if (kind == GS_KERNEL)
+        return gs_kernel_label(builder, name, (struct gs_slice){ 0 });
+    if (kind == GS_CALL)
+        return gs_call_label(builder, name, NULL);
+    if (kind == GS_MEMCPY)
+        return gs_copy_label(builder, name);
+    if (!name.data)
+        name = gs_slice_of("<unnamed>");
+    if (kind == GS_SYNC)
+        return gs_sync_label(builder, name);
+
+    struct gs_label label = gs_label_named(kind, gs_builder_string(builder, name));
+
+    label.flags = GS_KIND(kind) & GS_SCOPE_KINDS ? GS_LABEL_PUSH_POP : 0;
+    return label;
+}
+
+static struct chrome_meaning find_meaning(struct chrome_worker *worker, enum gs_kind kind,
+                                          struct gs_slice value)
+{
+    struct gs_slice name = gs_json_text(value, &worker->scratch);
+
+    chrome_require(worker->builder, !worker->scratch.failed);
+    if (kind == GS_OPERATOR && is_annotation(name))
+        kind = GS_RANGE;
+    return (struct chrome_meaning){
+        .label = gs_builder_label(worker->builder, label_of(worker->builder, kind, name)),
+        .kind = (int8_t)kind,
+        .source_memory = memory_kind(chrome_after(name, "(")),
+        .target_memory = memory_kind(chrome_after(name, "-> ")),
+        .counts_work_items = chrome_starts_with(name, "hipExtModuleLaunchKernel") ||
+                             chrome_starts_with(name, "hipHccModuleLaunchKernel"),
+    };
+}
+
+struct chrome_meaning chrome_meaning(struct chrome_worker *worker, enum gs_kind kind,
+                                     struct gs_slice name)
+{
+    struct chrome_meanings *memo = &worker->meanings[kind];
+    int64_t known = name.data ? gs_string_find(&memo->names, name) : -1;
+
+    if (known >= 0)
+        return memo->meanings.items[known];
+
+    struct chrome_meaning meaning = find_meaning(worker, kind, name);
+
+    if (memo->meanings.count > MOST_REMEMBERED ||
+        (name.data &&
+         (!gs_vector_push(&memo->meanings, meaning) || gs_string_add(&memo->names, name) < 0))) {
+        gs_string_set_free(&memo->names);
+        memo->meanings.count = 0;
+    }
+    return meaning;
+}
+
+int64_t chrome_string(struct chrome_worker *worker, struct gs_slice value)
+{
+    struct gs_slice text = gs_json_text(value, &worker->scratch);
+
+    chrome_require(worker->builder, !worker->scratch.failed);
+    return gs_emitter_string(worker->emitter, text);
+}
+
+/* A memo only saves work, so it starts again when it is large or memory is short. */
+static int64_t remember(struct gs_string_memo *memo, struct gs_slice value, int64_t number)
+{
+    if (memo->strings.count > MOST_REMEMBERED || !gs_vector_push(&memo->strings, number) ||
+        gs_string_add(&memo->texts, value) < 0)
+        gs_string_memo_free(memo);
+    return number;
+}
+
+void chrome_add_tidily(struct gs_buffer *out, struct gs_slice value)
+{
+    for (struct gs_json json = { value.data, value.data + value.size }; json.at < json.end;) {
+        const char *start = json.at;
+
+        if (*start == '"')
+            gs_json_skip_string(&json);
+        if (json.at == start)
+            json.at++;
+        if (!gs_json_is_space(*start))
+            gs_buffer_add(out, start, (size_t)(json.at - start));
+        if (*start == ',')
+            gs_buffer_add_char(out, ' ');
+    }
+}
+
+int64_t chrome_list(struct chrome_worker *worker, struct gs_slice value)
+{
+    if (!value.size || value.data[0] != '[')
+        return GS_NONE;
+
+    int64_t known = gs_string_find(&worker->lists.texts, value);
+    struct gs_buffer *tidy = &worker->scratch;
+
+    if (known >= 0)
+        return worker->lists.strings.items[known];
+    gs_buffer_clear(tidy);
+    chrome_add_tidily(tidy, value);
+    chrome_require(worker->builder, !tidy->failed);
+    return remember(
+        &worker->lists, value,
+        gs_builder_string(worker->builder, (struct gs_slice){ tidy->data, tidy->size }));
+}
+
+/* "train.py(54): step" */
+static int64_t frame_label(struct gs_emitter *emitter, struct gs_slice frame)
+{
+    struct gs_slice function = chrome_after(frame, "): ");
+    struct gs_label label = { GS_NONE, 0, GS_NONE, GS_NONE, GS_NONE, GS_NONE };
+
+    label.name = gs_emitter_string(emitter, function.data ? function : frame);
+    if (function.data) {
+        frame.size -= function.size + strlen(": ");
+        label.variant = gs_emitter_string(emitter, frame);
+    }
+    return gs_emitter_label(emitter, label);
+}
+
+static bool is_new_stack(struct chrome_reader *reader, int64_t id)
+{
+    pthread_mutex_lock(&reader->stack_lock);
+
+    size_t count = reader->stacks.count;
+    int64_t number = gs_tuple_add(&reader->stacks, &id);
+
+    pthread_mutex_unlock(&reader->stack_lock);
+    chrome_require(reader->builder, number >= 0);
+    return number == (int64_t)count;
+}
+
+int64_t chrome_stack(struct chrome_worker *worker, struct gs_slice value)
+{
+    if (!gs_json_is_string(value) || value.size == 2)
+        return GS_NONE;
+
+    int64_t known = gs_string_find(&worker->stacks.texts, value), depth = 0;
+
+    if (known >= 0)
+        return worker->stacks.strings.items[known];
+
+    /* A hash is the same whichever thread meets the stack first. */
+    int64_t id = (int64_t)(gs_hash_bytes(value.data, value.size, 0) >> 3);
+    struct gs_slice frames = gs_json_text(value, &worker->scratch), frame;
+
+    chrome_require(worker->builder, !worker->scratch.failed);
+    if (is_new_stack(worker->reader, id)) {
+        while (gs_next_item(&frames, ';', &frame)) {
+            if (frame.size)
+                gs_emit_frame(worker->emitter, id, depth++, frame_label(worker->emitter, frame),
+                              GS_NONE);
+        }
+    }
+    return remember(&worker->stacks, value, id);
+}
