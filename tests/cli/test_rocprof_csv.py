@@ -90,6 +90,18 @@ def test_totals_are_those_of_the_profilers_statistics(gpuscope, trace, statistic
     assert sorted(select(gpuscope, rocm_file(trace), totals)) == sorted(expected)
 
 
+def test_legacy_database_and_json_agree(gpuscope):
+    paths = [rocm_file(f"legacy/hip-trace/results.{ending}") for ending in ("db", "json")]
+    work = "w.name, w.start_ns, w.end_ns, w.process_id, device_id, context_id, stream_id"
+    statements = ["SELECT name, start_ns, end_ns, process_id, tid FROM runtime ORDER BY 2"] + [
+        f"SELECT {work}, c.start_ns FROM {kind} w JOIN runtime c ON c.row_id = w.launch_row_id"
+        for kind in ("kernel", "memcpy", "memset")
+    ]
+    for statement, count in zip(statements, (73, 12, 3, 3), strict=True):
+        from_database, from_json = (sorted(select(gpuscope, path, statement)) for path in paths)
+        assert len(from_database) == count and from_database == from_json
+
+
 def naive_event(row):
     start = int(row["Start_Timestamp"])
     kind, name = "kernel", row.get("Kernel_Name")
