@@ -4,6 +4,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "verbs/verbs.h"
 
@@ -30,7 +31,7 @@ struct scan {
     struct gs_setting *settings;
     size_t setting_count;
     const char *format, *threads;
-    bool help, version;
+    bool help, version, wants_document;
     const char *bad_flag; /* the first that is unknown, or lacks or has a value against its kind */
 };
 
@@ -76,6 +77,7 @@ static const struct gs_flag *meant_flag(const struct gs_verb *verb, const struct
 
 static void keep_flag(struct scan *scan, const struct gs_flag *flag, const char *value)
 {
+    scan->wants_document |= flag->asks_for_document;
     if (flag == &format_flag)
         scan->format = value;
     else if (flag == &threads_flag)
@@ -161,6 +163,25 @@ static int fail_flag(const struct gs_verb *verb, const char *word, struct gs_err
                 : gs_hint(err, "See gpuscope --help.");
 }
 
+/* Returns 0 unless the word only begins the names of verbs, as "viz" does. */
+static int fail_family(const char *word, struct gs_error *err)
+{
+    struct gs_buffer choices = { 0 };
+
+    for (size_t i = 0; gs_verbs[i]; i++) {
+        const char *second = gs_verb_second_word(gs_verbs[i], word);
+
+        if (second)
+            gs_buffer_printf(&choices, "%s%s", choices.size ? ", " : "", second);
+    }
+    if (!choices.size)
+        return 0;
+    gs_error_set(err, 0, GS_ERROR_USAGE, "%s needs one of its verbs after it", word);
+    gs_error_set_hint(err, "The choices are: %s.", gs_buffer_text(&choices));
+    gs_buffer_free(&choices);
+    return -1;
+}
+
 static int fail_verb(const char *word, struct gs_error *err)
 {
     struct gs_suggestion suggestion = { gs_slice_of(word) };
@@ -169,6 +190,8 @@ static int fail_verb(const char *word, struct gs_error *err)
         gs_error_set(err, 0, GS_ERROR_USAGE, "%s is not an nsys verb", word);
         return gs_hint(err, "Did you mean gpuscope %s?", word);
     }
+    if (fail_family(word, err))
+        return -1;
     for (size_t i = 0; gs_verbs[i]; i++)
         gs_suggestion_offer(&suggestion, gs_verbs[i]->name);
     gs_suggestion_offer(&suggestion, "help");
@@ -213,11 +236,14 @@ static struct choice choose_verb(const struct scan *scan)
         return choice;
 
     const char *word = scan->plain[choice.word_count];
-    const struct gs_verb *verb = gs_verb_find(word);
+    const char *next =
+        choice.word_count + 1 < scan->plain_count ? scan->plain[choice.word_count + 1] : NULL;
+    const struct gs_verb *pair = next ? gs_verb_find_pair(word, next) : NULL;
+    const struct gs_verb *verb = pair ? pair : gs_verb_find(word);
 
     if (verb && (!nsys_only || gs_starts_with(verb->command, "nsys."))) {
         choice.verb = verb;
-        choice.word_count++;
+        choice.word_count += pair ? 2 : 1;
     } else if (!choice.word_count && names_path(NULL, word)) {
         choice.verb = gs_verb_find("overview");
     }
@@ -261,7 +287,8 @@ static int choose_threads(const char *flag, size_t *threads, struct gs_error *er
 /* An overview takes only paths, so other words mean a misplaced or mistyped verb. */
 static bool are_traces(const struct scan *scan)
 {
-    return access(scan->plain[0], F_OK) == 0 && names_path(NULL, scan->plain[1]) && !gs_verb_find(scan->plain[1]);
+    return access(scan->plain[0], F_OK) == 0 && names_path(NULL, scan->plain[1]) &&
+           !gs_verb_find(scan->plain[1]);
 }
 
 static int fail_missing_verb(const struct scan *scan, struct gs_error *err)
@@ -290,7 +317,8 @@ static int fill_call(const struct scan *scan, struct choice choice, struct gs_ca
 {
     size_t used = gs_min_size(choice.word_count, scan->plain_count);
 
-    if (!used && scan->plain_count > 1 && !are_traces(scan) && (!scan->bad_flag || gs_verb_find(scan->plain[1])))
+    if (!used && scan->plain_count > 1 && !are_traces(scan) &&
+        (!scan->bad_flag || gs_verb_find(scan->plain[1])))
         return fail_missing_verb(scan, err);
     if (scan->bad_flag)
         return fail_flag(choice.verb, scan->bad_flag, err);
@@ -308,11 +336,14 @@ static int fill_call(const struct scan *scan, struct choice choice, struct gs_ca
     return choose_threads(scan->threads, &call->context.threads, err);
 }
 
-int gs_parse_arguments(char *const *words, size_t count, struct gs_request *request,
-                       struct gs_error *err)
+int gs_parse_arguments(const char *program, char *const *words, size_t count,
+                       struct gs_request *request, struct gs_error *err)
 {
-    *request =
-        (struct gs_request){ .format = isatty(STDOUT_FILENO) ? GS_FORMAT_TABLE : GS_FORMAT_JSON };
+    bool as_veloq = strcmp(gs_base_name(program), "veloq") == 0;
+
+    *request = (struct gs_request){ .call.as_veloq = as_veloq,
+                                    .format = isatty(STDOUT_FILENO) && !as_veloq ? GS_FORMAT_TABLE
+                                                                                 : GS_FORMAT_JSON };
 
     struct scan scan = { words, count, .plain = gs_arena_new(&request->arena, const char *, count),
                          .settings = gs_arena_new(&request->arena, struct gs_setting, count) };
@@ -333,6 +364,8 @@ int gs_parse_arguments(char *const *words, size_t count, struct gs_request *requ
         return 0;
     if (choose_format(scan.format, &request->format, err))
         return -1;
+    if (scan.wants_document)
+        request->format = GS_FORMAT_TABLE;
     /* The value of an unknown flag is no mistyped verb. */
     if (choice.unknown && scan.bad_flag && words[0] != choice.unknown)
         return fail_flag(NULL, scan.bad_flag, err);

@@ -22,7 +22,7 @@ struct gs_request {
 extern const struct gs_flag *const gs_global_flags[];
 
 /* `words` follow the program's name. Free the request's arena whether or not this fails. */
-int gs_parse_arguments(char *const *words, size_t count, struct gs_request *request,
-                       struct gs_error *err);
+int gs_parse_arguments(const char *program, char *const *words, size_t count,
+                       struct gs_request *request, struct gs_error *err);
 
 #endif

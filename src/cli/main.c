@@ -63,8 +63,19 @@ static enum status report_late_failure(const struct gs_error *failure)
     return STATUS_FAILED;
 }
 
+static int write_document(const struct gs_result *result, struct gs_error *err)
+{
+    for (size_t i = 0; i < result->warnings.count; i++)
+        complain(result->warnings.items[i].message, "");
+    for (size_t i = 0; i < result->quality.count; i++)
+        complain(result->quality.items[i].message, "");
+    return result->document.write(result->document.object, stdout, err);
+}
+
 static int write_result(enum gs_format format, const struct gs_result *result, struct gs_error *err)
 {
+    if (result->document.write)
+        return write_document(result, err);
     if (format == GS_FORMAT_JSON)
         return gs_output_json(stdout, result, err);
     if (format == GS_FORMAT_CSV)
@@ -123,7 +134,8 @@ int main(int argc, char **argv)
     enum status status;
 
     survive_failed_writes();
-    if (gs_parse_arguments(argv + 1, argc > 1 ? (size_t)argc - 1 : 0, &request, &err))
+    if (gs_parse_arguments(argc ? argv[0] : "", argv + 1, argc > 1 ? (size_t)argc - 1 : 0, &request,
+                           &err))
         status = report_failure(request.format, NULL, &err);
     else
         status = serve(&request);

@@ -331,48 +331,25 @@ int gs_input_check(struct gs_input *input, struct gs_error *err)
     return gs_hint(err, "Discard any output of this run, and run the command again.");
 }
 
-static int read_from(struct gs_source *source, const struct gs_importer *importer,
-                     struct gs_record_place place, struct gs_arena *arena, struct gs_cell **cells,
-                     size_t *count, struct gs_error *err)
-{
-    if (importer->read_record)
-        return importer->read_record(source, place, arena, cells, count, err);
-    if (!source->database || !place.table)
-        return 0;
-    return gs_database_read_row(source->database, place.table, place.row, arena, cells, count, err);
-}
-
-int gs_input_read_record(struct gs_input *input, struct gs_event event, struct gs_arena *arena,
-                         struct gs_cell **cells, size_t *count, struct gs_error *err)
+int gs_input_visit_file(struct gs_input *input, size_t index, gs_source_fn *visit, void *user,
+                        struct gs_error *err)
 {
     const struct gs_trace *trace = &input->trace;
-    struct gs_source_row row = gs_source_row_of(trace, gs_event_get(event, GS_COL_ROW));
-    struct gs_record_place place = { event.kind, gs_table_name(trace, event.kind), row.row,
-                                     gs_event_get(event, GS_COL_ORIGIN) };
 
-    *count = 0;
     if (open_source(input, err))
         return -1;
     if (input->source.path)
-        return read_from(&input->source, input->importer, place, arena, cells, count, err);
+        return visit(user, &input->source, input->importer, err);
     /* The listing is made afresh, and its entries must be the ones that were imported. */
     if (check_unchanged(input, err))
         return -1;
 
-    const struct gs_file *file = &trace->files.items[gs_is_one_run(trace) ? 0 : row.file];
+    size_t entry = (size_t)trace->files.items[gs_is_one_run(trace) ? 0 : index].entry;
     struct gs_run_finder finder = finder_of(input);
     struct gs_run run;
+    int rc =
+        gs_run_open(&finder, entry, &run, err) ? -1 : visit(user, &run.source, run.importer, err);
 
-    if (!gs_is_one_run(trace))
-        place.table = gs_trace_string(trace, file->tables[event.kind]);
-
-    int rc = gs_run_open(&finder, (size_t)file->entry, &run, err)
-                 ? -1
-                 : read_from(&run.source, run.importer, place, arena, cells, count, err);
-
-    /* A column's name may belong to the source. */
-    for (size_t i = 0; !rc && i < *count; i++)
-        (*cells)[i].column = gs_arena_text(arena, (*cells)[i].column);
     gs_run_close(&run);
     return rc;
 }

@@ -25,8 +25,8 @@ extern const char *const gs_part_names[GS_PART_COUNT];
 struct gs_input {
     struct gs_arena arena;
     struct gs_context context;
-    struct gs_paths paths;   /* as given */
-    const char *path;        /* the first */
+    struct gs_paths paths; /* as given */
+    const char *path;      /* the first */
     bool may_export;
     struct gs_export export; /* for a report */
     const char *source_path; /* NULL for a report that has no export; a few words for a list */
@@ -65,8 +65,11 @@ const char *gs_input_part_path(const char *folder, enum gs_part_id part, struct 
 /* Fails with GS_ERROR_TRY_AGAIN if damage was met while reading a part, and empties the cache. */
 int gs_input_check(struct gs_input *input, struct gs_error *err);
 
-/* Every field of an event's record, read again from the source. None if the format has no way. */
-int gs_input_read_record(struct gs_input *input, struct gs_event event, struct gs_arena *arena,
-                         struct gs_cell **cells, size_t *count, struct gs_error *err);
+/* Opens the source again: among several, that of one of the trace's files. The events must be
+ * ready. */
+typedef int gs_source_fn(void *user, struct gs_source *source, const struct gs_importer *importer,
+                         struct gs_error *err);
+int gs_input_visit_file(struct gs_input *input, size_t index, gs_source_fn *visit, void *user,
+                        struct gs_error *err);
 
 #endif

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "open/record.h"
 #include "query/common/event_ref.h"
 #include "query/common/filter.h"
 #include "query/timeline_verbs.h"

@@ -2,6 +2,8 @@
 #ifndef GS_RESULT_RESULT_H
 #define GS_RESULT_RESULT_H
 
+#include <stdio.h>
+
 #include "base/error.h"
 #include "base/vector.h"
 #include "result/shape.h"
@@ -60,6 +62,13 @@ struct gs_view {
     const char *footer; /* may be NULL; a view without items shows only its title and footer */
 };
 
+/* An answer that is a file's content, such as a script or folded stacks. The command line writes it
+ * to stdout in place of the envelope, and its warnings and quality to stderr. */
+struct gs_document {
+    int (*write)(const void *object, FILE *out, struct gs_error *err); /* NULL if there is none */
+    const void *object;
+};
+
 struct gs_result {
     struct gs_arena arena; /* owns all that the result points to, bar constants */
     const char *source_kind, *source_version;
@@ -72,6 +81,7 @@ struct gs_result {
     GS_VECTOR(struct gs_quality) quality;
     const struct gs_shape *data_shape;
     const void *data;
+    struct gs_document document;
     GS_VECTOR(struct gs_view) views;
     GS_VECTOR(struct gs_result_resource) resources;
 };

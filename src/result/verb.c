@@ -11,10 +11,10 @@ const struct gs_flag *gs_verb_flag(const struct gs_verb *verb, const char *name)
     return NULL;
 }
 
-static const char *given_value(const struct gs_call *call, const char *flag)
+const char *gs_call_text_at(const struct gs_call *call, const char *flag, size_t index)
 {
     for (size_t i = 0; i < call->setting_count; i++) {
-        if (strcmp(call->settings[i].name, flag) == 0)
+        if (strcmp(call->settings[i].name, flag) == 0 && index-- == 0)
             return call->settings[i].value;
     }
     return NULL;
@@ -22,13 +22,13 @@ static const char *given_value(const struct gs_call *call, const char *flag)
 
 bool gs_call_has(const struct gs_call *call, const char *flag)
 {
-    return given_value(call, flag) != NULL;
+    return gs_call_text_at(call, flag, 0) != NULL;
 }
 
 const char *gs_call_text(const struct gs_call *call, const char *flag)
 {
     const struct gs_flag *declared = gs_verb_flag(call->verb, flag);
-    const char *value = given_value(call, flag);
+    const char *value = gs_call_text_at(call, flag, 0);
 
     return value || !declared ? value : declared->fallback;
 }
@@ -47,7 +47,7 @@ static int check_setting(const struct gs_call *call, size_t index, struct gs_err
 
     if (!flag)
         return gs_fail(err, GS_ERROR_USAGE, "%s has no flag --%s", call->verb->name, setting->name);
-    for (size_t i = 0; i < index; i++) {
+    for (size_t i = 0; !flag->repeatable && i < index; i++) {
         if (strcmp(call->settings[i].name, flag->name) == 0)
             return gs_fail(err, GS_ERROR_USAGE, "--%s is given twice", flag->name);
     }
@@ -66,7 +66,7 @@ static int check_call(const struct gs_call *call, struct gs_error *err)
 
     if (verb->input && !gs_call_input(call))
         return gs_fail(err, GS_ERROR_USAGE, "%s needs a %s", verb->name, verb->input);
-    if (verb->operand && !call->operand_count)
+    if (verb->operand && !verb->operand_is_optional && !call->operand_count)
         return gs_fail(err, GS_ERROR_USAGE, "%s needs at least one %s", verb->name, verb->operand);
     if (!verb->operand && call->operand_count)
         return gs_fail(err, GS_ERROR_USAGE, "unexpected argument '%s'", call->operands[0]);

@@ -13,7 +13,9 @@ struct gs_flag {
     const char *excludes; /* a flag that cannot be given with it, or NULL */
     bool required;
     bool integer; /* the value must be a whole number */
-    char letter;  /* its short name, as in -o; 0 if it has none */
+    bool repeatable;
+    bool asks_for_document; /* with it, errors too are plain text on stderr */
+    char letter;            /* its short name, as in -o; 0 if it has none */
 };
 
 struct gs_example {
@@ -42,10 +44,11 @@ struct gs_call {
     size_t operand_count;
     const struct gs_setting *settings;
     size_t setting_count;
+    bool as_veloq; /* the program was started under that name */
 };
 
 struct gs_verb {
-    const char *name;
+    const char *name;    /* one word, or two as in "viz timeline" */
     const char *command; /* as the envelope names it, such as "nsys.stats" */
     const char *summary; /* one line */
     const char *description;
@@ -54,6 +57,7 @@ struct gs_verb {
     const struct gs_flag *const *flags; /* ends with NULL */
     const struct gs_example *examples;  /* ends with a NULL purpose */
     unsigned effects;
+    bool operand_is_optional;
     const struct gs_shape *data_shape;
     /* Sets result->data. It never prints. */
     int (*run)(const struct gs_call *call, struct gs_result *result, struct gs_error *err);
@@ -79,7 +83,9 @@ static inline const char *gs_call_input(const struct gs_call *call)
 bool gs_call_has(const struct gs_call *call, const char *flag);
 /* The flag's value, else its fallback, else NULL. */
 const char *gs_call_text(const struct gs_call *call, const char *flag);
-/* The same for an integer flag, with GS_NONE for NULL. */
+/* The values of a repeatable flag, in order; NULL past the last. */
+const char *gs_call_text_at(const struct gs_call *call, const char *flag, size_t index);
+/* The same as gs_call_text for an integer flag, with GS_NONE for NULL. */
 int64_t gs_call_integer(const struct gs_call *call, const char *flag);
 
 #endif
