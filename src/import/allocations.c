@@ -1,5 +1,7 @@
 #include "import/allocations.h"
 
+#include "base/text.h"
+
 static const struct gs_remark_type unpaired_frees = {
     "unpaired-frees", GS_INFO, "free has", "frees have",
     "no allocation before it in the trace, so the size is unknown."
@@ -96,4 +98,11 @@ void gs_emit_allocations(struct gs_allocations *allocations, struct gs_emitter *
     gs_tuple_map_free(&ledger.live);
     gs_tuple_map_free(&ledger.in_use);
     gs_vector_free(&allocations->held);
+}
+
+const char *gs_allocation_sort(struct gs_slice operation)
+{
+    return gs_slice_contains(operation, "SCRATCH") ? "scratch"
+           : gs_slice_contains(operation, "VMEM")  ? "virtual"
+                                                   : NULL;
 }

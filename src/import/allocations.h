@@ -24,4 +24,8 @@ struct gs_allocations {
  * device or on the host. A free with no allocation keeps a null size, and is remarked on. */
 void gs_emit_allocations(struct gs_allocations *allocations, struct gs_emitter *emitter);
 
+/* The sort for gs_alloc_label, by a ROCm tool's name for the operation: MEMORY_ALLOCATION_VMEM_FREE
+ * and so on. */
+const char *gs_allocation_sort(struct gs_slice operation);
+
 #endif

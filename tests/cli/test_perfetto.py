@@ -115,6 +115,17 @@ def test_every_clock_is_put_on_the_primary_one(gpuscope, save):
     assert noted(gpuscope.quality("summary", path), "untimed") == 1
 
 
+def test_files_of_two_machines_meet_on_the_time_of_day(gpuscope, save, inputs):
+    for pid, uptime, start in (1, 10**9, 500), (2, 10**12, 700):
+        save(
+            snapshot({BOOTTIME: uptime, REALTIME: 10**18}) + process(pid) + thread(pid, pid=pid),
+            span("step", uptime + start, uptime + start + 10),
+            name=f"{pid}.pftrace",
+        )
+    first, second = ranges(gpuscope, inputs)
+    assert second[1] - first[1] == 200
+
+
 def test_joined_traces_of_two_machines_are_flagged(gpuscope, save):
     first, second = (snapshot({BOOTTIME: up, REALTIME: 10**18}) for up in (10**9, 10**12))
     assert "mixed-clocks" in codes(gpuscope, save(first, OWNERS, span("a", 1, 2), second))
@@ -229,6 +240,13 @@ def test_reading_resumes_after_damage(gpuscope, save, junk):
 )
 def test_what_the_writer_lost_or_gpuscope_skips_is_reported(gpuscope, save, fields, code):
     assert codes(gpuscope, save(OWNERS, span("a", 1, 2), packet(fields))) == {code}
+
+
+@pytest.mark.parametrize(("again", "found"), [({87: 1}, set()), ({}, {"profiler-loss"})])
+def test_a_sequence_that_starts_anew_has_lost_nothing(gpuscope, save, again, found):
+    start = {13: 1, 42: 1}
+    path = save(packet(start | {87: 1}), OWNERS, span("a", 1, 2), packet(start | again))
+    assert codes(gpuscope, path) == found
 
 
 @pytest.mark.parametrize(

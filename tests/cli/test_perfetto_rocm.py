@@ -70,6 +70,20 @@ def test_real_files_equal_a_naive_reading(gpuscope, name):
     assert not codes(gpuscope, path) & {"no-launch", "stray-ends", "cut-off", "untimed"}
 
 
+def test_joined_files_keep_their_processes_apart(gpuscope, inputs):
+    parts = [rocm_file(name) for name in REAL if "transpose" in name]
+    (inputs / "merged.proto").write_bytes(b"".join(part.read_bytes() for part in parts))
+    query = "SELECT k.process_id, sum(k.start_ns - c.start_ns) AS wait, count(*) AS n FROM kernel k"
+    query += " JOIN runtime c ON c.row_id = k.launch_row_id GROUP BY 1"
+
+    def waits(path):
+        return {(r["process_id"], r["wait"], r["n"]) for r in gpuscope.rows("sql", path, query)}
+
+    joined = waits(inputs / "merged.proto")
+    assert len(joined) == 2 and joined == waits(parts[0]) | waits(parts[1])
+    assert "profiler-loss" not in codes(gpuscope, inputs / "merged.proto")
+
+
 def test_rocprofv3_kernels_copies_markers_and_counters(gpuscope, save):
     shape = {"grid_size": 1000, "workgroup_size": 256, "LDS_Block_Size": 64, "SQ_WAVES": 16.0}
     where = {"agent": "Agent-3", "queue": 1, "stream_ID": 5}

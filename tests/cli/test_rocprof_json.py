@@ -135,7 +135,7 @@ def test_frees_take_the_size_and_device_of_their_allocation(gpuscope, save):
         change("ALLOCATE", 20, 0x2000, 5, GPU1),
         change("FREE", 30, 0x1000),
         change("ALLOCATE", 50, 0x1000, 70, CPU),
-        change("FREE", 70, 0x9000),
+        change("VMEM_FREE", 70, 0x9000),
     ]
     scratches = [scratch("ALLOC", 80, 4096), scratch("FREE", 90, 0)]
     path = save(process(memory_allocation=changes, scratch_memory=scratches))
@@ -147,7 +147,7 @@ def test_frees_take_the_size_and_device_of_their_allocation(gpuscope, save):
         ("alloc", 1, 5, 105),
         ("free", 1, 100, 5),
         ("alloc", None, 70, 70),
-        ("free", None, None, None),
+        ("virtual free", None, None, None),
         ("scratch alloc", 0, 4096, 4096),
         ("scratch free", 0, 4096, 0),
     ]

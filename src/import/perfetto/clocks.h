@@ -40,7 +40,7 @@ bool perfetto_read_snapshot(struct perfetto_clocks *clocks, struct perfetto_writ
                             struct gs_slice snapshot);
 /* Advances an incremental clock, so every packet's timestamp must pass here. GS_NONE if unknown. */
 int64_t perfetto_read_time(struct perfetto_clocks *clocks, struct perfetto_writer writer,
-                           uint64_t clock, uint64_t timestamp);
+                           uint64_t id, uint64_t timestamp);
 void perfetto_clocks_free(struct perfetto_clocks *clocks);
 
 #endif

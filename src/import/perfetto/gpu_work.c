@@ -19,11 +19,6 @@ enum {
     MOST_AGENTS = 1 << 20
 };
 
-static bool contains(struct gs_slice text, const char *word)
-{
-    return text.size && memmem(text.data, text.size, word, strlen(word));
-}
-
 /* A number, or a text such as "Agent-2". */
 static int64_t agent_of(const struct perfetto_values *values, enum perfetto_key key)
 {
@@ -36,9 +31,9 @@ static int64_t agent_of(const struct perfetto_values *values, enum perfetto_key 
 /* The end of a copy that is a GPU, or KEY_COUNT. */
 static enum perfetto_key gpu_end_of(struct gs_slice name)
 {
-    return contains(name, "TO_DEVICE")   ? KEY_TARGET_AGENT
-           : contains(name, "DEVICE_TO") ? KEY_SOURCE_AGENT
-                                         : KEY_COUNT;
+    return gs_slice_contains(name, "TO_DEVICE")   ? KEY_TARGET_AGENT
+           : gs_slice_contains(name, "DEVICE_TO") ? KEY_SOURCE_AGENT
+                                                  : KEY_COUNT;
 }
 
 int perfetto_survey_agents(void *user, const struct perfetto_walk *walk,
@@ -106,7 +101,7 @@ static int64_t annotated_device(struct perfetto_reader *reader,
                                 const struct perfetto_values *values, enum perfetto_key key)
 {
     /* With --agent-index type-relative, rocprofv3 writes ordinals. */
-    if (contains(perfetto_text_value(values, key), "GPU"))
+    if (gs_slice_contains(perfetto_text_value(values, key), "GPU"))
         return agent_of(values, key);
     return perfetto_device_of(reader, agent_of(values, key));
 }
@@ -190,7 +185,8 @@ void perfetto_add_allocation(struct perfetto_reader *reader, const struct perfet
 {
     const struct perfetto_values *values = &slice->values;
     struct gs_slice name = slice->event->name;
-    bool is_scratch = contains(name, "SCRATCH"), is_free = !contains(name, "ALLOC");
+    bool is_scratch = gs_slice_contains(name, "SCRATCH"),
+         is_free = !gs_slice_contains(name, "ALLOC");
     int64_t agent = agent_of(values, KEY_AGENT);
     struct gs_allocation allocation = {
         ++reader->rows[GS_ALLOC],
@@ -199,7 +195,7 @@ void perfetto_add_allocation(struct perfetto_reader *reader, const struct perfet
         slice->end,
         slice->correlation,
         gs_emitter_label(reader->emitter,
-                         gs_alloc_label(reader->builder, is_free, is_scratch ? "scratch" : NULL)),
+                         gs_alloc_label(reader->builder, is_free, gs_allocation_sort(name))),
         is_free,
         slice->home->process,
         slice->home->thread,

@@ -39,6 +39,9 @@ static bool parse(struct gs_slice bytes, struct perfetto_packet *packet)
         case PACKET_FOLLOWS_LOSS:
             packet->follows_loss = field.value;
             break;
+        case PACKET_IS_FIRST:
+            packet->is_first = field.value;
+            break;
         case PACKET_INTERNED:
             packet->has_interned = true;
             break;

@@ -10,7 +10,7 @@
 struct perfetto_packet {
     struct gs_slice bytes;
     uint64_t timestamp, clock, sequence;
-    bool has_timestamp, has_interned, clears_state, follows_loss;
+    bool has_timestamp, has_interned, clears_state, follows_loss, is_first;
     bool is_foreign; /* it holds timed data other than track events */
     struct gs_slice event, track, defaults, snapshot, stats, compressed;
 };

@@ -51,7 +51,7 @@ struct perfetto_reader {
     struct perfetto_agents agents;
     GS_VECTOR(struct perfetto_home) homes;          /* by track */
     GS_VECTOR(struct perfetto_category) categories; /* by text */
-    struct gs_tuple_map labels;                     /* by kind and name */
+    struct gs_tuple_map labels;                     /* by category and name */
     struct gs_allocations allocations;
     int64_t rows[GS_KIND_COUNT];
     int64_t last_kernel_end, last_kernel_queue;

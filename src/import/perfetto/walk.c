@@ -68,8 +68,12 @@ static bool enter_sequence(struct perfetto_walk *walk, const struct perfetto_pac
 
     struct perfetto_sequence *sequence = walk->sequence = &walk->sequences.items[index];
 
-    /* Writers also set this flag on their first packet, which clears the state. */
-    if (packet->follows_loss && !is_new && !packet->clears_state) {
+    /* A writer's first packet also has this flag, and joined files use a sequence's id again. */
+    bool is_first =
+        is_new || (sequence->marks_first_packet ? packet->is_first : packet->clears_state);
+
+    sequence->marks_first_packet |= packet->is_first;
+    if (packet->follows_loss && !is_first) {
         sequence->losses++;
         walk->losses++;
     }

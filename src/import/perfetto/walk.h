@@ -50,6 +50,7 @@ struct perfetto_sequence {
     struct gs_tuple_map interned; /* from a table and an id to a number among the texts */
     uint64_t clock, track;        /* the defaults */
     int64_t losses;
+    bool marks_first_packet; /* which old writers do not */
 };
 
 struct perfetto_walk {

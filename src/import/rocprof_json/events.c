@@ -38,11 +38,6 @@ void v3_events_close(struct v3_events *events)
     gs_emitters_free(events->emitters, events->context);
 }
 
-static bool contains(struct gs_slice text, const char *word)
-{
-    return text.size && memmem(text.data, text.size, word, strlen(word));
-}
-
 static struct gs_slice operation_name(const struct job *job)
 {
     return job->operation ? job->operation->name : (struct gs_slice){ 0 };
@@ -165,16 +160,17 @@ static void add_allocation(const struct job *job)
 {
     const struct v3_record *record = job->record;
     struct gs_slice name = operation_name(job);
-    bool is_scratch = contains(name, "SCRATCH");
-    bool is_free = name.data ? contains(name, "FREE") || contains(name, "RECLAIM") : !record->bytes;
+    bool is_scratch = gs_slice_contains(name, "SCRATCH");
+    bool is_free = name.size ? gs_slice_contains(name, "FREE") || gs_slice_contains(name, "RECLAIM")
+                             : !record->bytes;
     struct gs_allocation allocation = {
         take_row(job, GS_ALLOC, job->item->index),
         (int64_t)job->item->offset,
         record->start,
         record->end,
         record->correlation,
-        gs_emitter_label(job->emitter, gs_alloc_label(job->emitter->builder, is_free,
-                                                      is_scratch ? "scratch" : NULL)),
+        gs_emitter_label(job->emitter,
+                         gs_alloc_label(job->emitter->builder, is_free, gs_allocation_sort(name))),
         is_free,
         job->catalogue->process,
         record->thread,
@@ -191,8 +187,9 @@ static void add_allocation(const struct job *job)
 static void add_range(const struct job *job, struct gs_place place)
 {
     struct gs_slice operation = operation_name(job), text = operation;
-    bool is_roctx = !operation.data || contains(operation, "roctx");
-    bool is_start_end = contains(operation, "RangeStart") || contains(operation, "ProcessRange");
+    bool is_roctx = !operation.size || gs_slice_contains(operation, "roctx");
+    bool is_start_end =
+        gs_slice_contains(operation, "RangeStart") || gs_slice_contains(operation, "ProcessRange");
     int64_t at = gs_tuple_map_get(&job->catalogue->marker_at, &job->record->correlation);
 
     if (is_roctx && at != GS_NONE)

@@ -19,7 +19,7 @@ def rocm_file(name):
 def events(gpuscope, path, kind, *flags):
     """In the order of their rows."""
     rows = gpuscope.rows("search", path, "--type", kind, "--limit", 0, *flags)
-    return sorted(rows, key=lambda row: int(row["row_id"].split(":")[1]))
+    return sorted(rows, key=lambda row: int(row["row_id"].split(":")[1].split("@")[0]))
 
 
 def spans(rows):
