@@ -99,6 +99,7 @@ void gs_builder_name_table(struct gs_builder *builder, enum gs_kind kind, const 
 void gs_builder_add_table(struct gs_builder *builder, struct gs_source_table table);
 void gs_builder_name_process(struct gs_builder *builder, int64_t process, int64_t name,
                              int64_t rank);
+void gs_builder_place_process(struct gs_builder *builder, int64_t process, int64_t file);
 /* Returns its index. */
 int64_t gs_builder_add_gpu(struct gs_builder *builder, struct gs_gpu gpu);
 /* Says what is known of a device, which need not have events. GS_NONE keeps what was said before.

@@ -128,6 +128,12 @@ void gs_builder_name_process(struct gs_builder *builder, int64_t process, int64_
     known->rank = gs_or(rank, known->rank);
 }
 
+void gs_builder_place_process(struct gs_builder *builder, int64_t process, int64_t file)
+{
+    if (!builder->out_of_memory)
+        builder->processes.items[process].file = file;
+}
+
 int64_t gs_builder_add_gpu(struct gs_builder *builder, struct gs_gpu gpu)
 {
     require(builder, gs_vector_push(&builder->gpus, gpu));

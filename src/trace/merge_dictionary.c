@@ -42,6 +42,7 @@ static void copy_places(struct gs_merger *merger)
 
         gs_builder_name_process(builder, number, gs_merged_string(merger, process->name),
                                 process->rank);
+        gs_builder_place_process(builder, number, merger->index);
         merger->processes[i] = number;
     }
     for (size_t i = 0; i < from->lanes.count; i++) {

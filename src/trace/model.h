@@ -148,6 +148,7 @@ struct gs_process {
     int64_t order;     /* by rank, host and pid, among those with events; GS_NONE for the others */
     int64_t pid_order; /* by pid and host, among all */
     int64_t pid_is_shared; /* 1 if a process on another host has the same pid */
+    int64_t file;          /* index in the trace's files */
 };
 
 struct gs_gpu {
