@@ -52,6 +52,11 @@ static const char *own_row_id(const struct gs_relation_rows *rows, int64_t row,
     return row_id_of(rows, (enum gs_kind)rows->relation, row, arena);
 }
 
+static int64_t file_of(const struct gs_relation_rows *rows, int64_t row)
+{
+    return rows->trace->facts.file_count > 1 ? gs_source_row_of(rows->trace, row).file : GS_NONE;
+}
+
 static const char *call_row_id(const struct gs_relation_rows *rows, int64_t position,
                                struct gs_arena *arena)
 {
@@ -131,7 +136,9 @@ static const struct gs_relation_column event_columns[] = {
 
     { "process_id", INTEGER, "Process", 0, GS_SLOT_PID, .argument = "pid" },
     { "host_id", INTEGER, "Machine that the process ran on", 0, GS_SLOT_HOST },
-    { "rank", INTEGER, "Rank in a distributed job", 0, GS_SLOT_RANK, GS_DERIVED },
+    { "rank", INTEGER, "Rank in a distributed job", GS_NAMED_KINDS, GS_SLOT_RANK, GS_DERIVED },
+    { "file_id", INTEGER, "The file's number, as after the @ of a row id",
+      0, GS_COL_ROW, GS_DERIVED, .derive = file_of },
     { "device_id", INTEGER, "Device ordinal within the process",
       GS_LOCATED_KINDS, GS_SLOT_DEVICE, .argument = "device" },
     { "context_id", INTEGER, "Context within the process; on AMD, the HSA queue",

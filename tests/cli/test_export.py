@@ -52,6 +52,8 @@ ARGUMENTS = {
     "mangled_name": "mangled_name",
 }
 COMPARED = (*ARGUMENTS, "name", "start_ns", "end_ns", "grid_x", "grid_y", "block_x")
+# How row ids begin for the kinds that the reference reads.
+REFERENCED = tuple(f"{kind}:" for kind in KINDS)
 TEXTS = (
     "domain",
     "collective",
@@ -64,6 +66,7 @@ TEXTS = (
     "state",
 )
 TEXTS += ("input_shapes", "input_types", "module", "architecture", "source_format", "clock")
+TEXTS += ("format", "alignment")
 
 
 def drawn(name, category, start, end, track, arguments):
@@ -281,7 +284,11 @@ def check(gpuscope, source, form, out):
     data = gpuscope.data("export", source, "--to", form, "-o", out)
     events, flows = read_back(form, out)
     reference = read_nsys(source)
-    found = sorted(tuple(map(event.get, COMPARED)) for event in events)
+    found = sorted(
+        tuple(map(event.get, COMPARED))
+        for event in events
+        if event["row_id"].startswith(REFERENCED)
+    )
     assert found == sorted(map(expected, reference.of(KINDS)))
     assert len(events) == sum(
         r["rows"] for r in data["rows"] if r["relation"] in (*KINDS, "events")
@@ -394,6 +401,16 @@ def test_the_answer_says_what_was_written(gpuscope, write, out, form):
     assert [(row["process_id"], row["start_ns"]) for row in samples] == [(200, 11 * MS + 100)]
 
 
+def test_a_rank_keeps_its_samples(gpuscope, write, out):
+    export = training_run()
+    export.captured("ENVIRONMENT_VARIABLE", "RANK=3")
+    export.captured("COMMAND", "app")
+    source = write(export)
+    for rank, count in ((3, 3), (4, 0)):
+        gpuscope.data("export", source, "--to", "sqlite", "--rank", rank, "-o", out)
+        assert len(read_tables("sqlite", out).get("cpu_sample", ())) == count
+
+
 @pytest.mark.parametrize("form", TABLES)
 def test_other_readers_get_every_column_of_every_kind(gpuscope, inputs, out, form):
     given = every_kind(1)
@@ -464,6 +481,17 @@ def test_nothing_private_is_passed_on(gpuscope, write, out, form):
     gpuscope.data("export", source, "--to", form, "-o", out)
     written = str(read_tables(form, out) if form == "parquet" else content(out))
     assert "trainer" in written and "private" not in written
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_the_folders_of_a_list_of_files_are_not_passed_on(gpuscope, write, inputs, out, form):
+    (inputs / "private").mkdir()
+    sources = [write(RandomRun(seed, 900).export, f"private/rank{seed}.db") for seed in (1, 2)]
+    os.truncate(sources[1], sources[1].stat().st_size - 8192)
+    quality = gpuscope.quality("export", *sources, "--to", form, "-o", out)
+    written = str(read_tables(form, out) if form == "parquet" else content(out))
+    assert "private/rank2.db" in str(quality)
+    assert "rank2.db" in written and "private" not in written
 
 
 @pytest.mark.parametrize("form", FORMATS)
@@ -540,6 +568,10 @@ def test_only_an_earlier_export_is_replaced(gpuscope, trace, out):
     (out / "memcpy.csv").write_text("mine")
     assert refused("csv", out) and refused("csv", out.parent)
     assert refused("sqlite", shutil.copy(trace, out.with_name("other.sqlite")))
+    out.with_name("other.json").write_text(
+        '{"traceEvents":[{"ph":"X","cat":"kernel","name":"a","pid":0,"tid":7,"ts":1,"dur":2}]}'
+    )
+    assert refused("chrome", out.with_name("other.json"))
 
 
 def test_a_pipe_or_a_missing_folder_is_refused(gpuscope, trace, out):

@@ -74,7 +74,7 @@ def test_the_generated_trace_has_every_column(gpuscope, inputs):
     columns = gpuscope.rows("sql", source, "SELECT * FROM columns")
     filled = {c for rows in model.values() for row in rows for c in row if row[c] is not None}
     wanted = {row["column_name"] for row in columns if row["table_name"] in EVENT_COLUMNS}
-    assert wanted <= filled
+    assert wanted - filled == {"file_id"}
 
 
 @pytest.mark.parametrize("form", FORMATS)
@@ -83,6 +83,31 @@ def test_every_kind_and_column_comes_back(gpuscope, inputs, tmp_path, form, orig
     tables = every_kind(origin, origin=origin)
     tables["counter"][0]["counter_value"] = float("-inf")
     assert_round_trip(gpuscope, write_tables(inputs / "all.db", tables), tmp_path, [form])
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_several_files_come_back_with_their_row_ids(gpuscope, write, inputs, tmp_path, form):
+    write_tables(inputs / "a.db", every_kind(1, origin=1000))
+    write(training_run(), "b.sqlite")
+    write(training_run((100, 200)), "c.sqlite")
+    model = assert_round_trip(gpuscope, inputs, tmp_path, [form])
+    assert [row["path"] for row in model["files"]] == ["a.db", "b.sqlite", "c.sqlite"]
+    counts = "SELECT path, count(*) n FROM kernel JOIN files USING (file_id) GROUP BY 1"
+    assert [row["n"] for row in gpuscope.rows("sql", inputs, counts)] == [60, 6, 12]
+    assert gpuscope.row("sql", inputs, "SELECT count(*) n FROM kernel WHERE file_id = 1")["n"] == 6
+    found = gpuscope.row("inspect", tmp_path / f"exported-{form}", "kernel:2@1")
+    assert found["start_ns"] == gpuscope.row("inspect", inputs / "b.sqlite", "kernel:2")["start_ns"]
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_exports_can_be_the_files_of_a_trace(gpuscope, write, tmp_path, form):
+    folder = tmp_path / "ranks"
+    folder.mkdir()
+    for pid in (100, 200):
+        source = write(training_run((pid,), shift=pid))
+        gpuscope.data("export", source, "--to", form, "-o", folder / f"rank{pid}")
+    rows = gpuscope.rows("sql", folder, "SELECT process_id, count(*) n FROM kernel GROUP BY 1")
+    assert [(row["process_id"], row["n"]) for row in rows] == [(100, 6), (200, 6)]
 
 
 def every_nsys_kind(seed):
@@ -264,8 +289,20 @@ def test_csv_that_went_through_a_spreadsheet(gpuscope, write, tmp_path):
 
 
 PUBLIC = [
-    "nsys/t4_cupy_nvtx_sampling_2025.3.sqlite",
+    "nsys/a100_cuda_callchains_2021.sqlite",
     "nsys/a100_saxpy_mpi_rank0_2022.2_pqtdir",
+    "rocm/rocpd/sys-transpose.db",
+    "rocm/rocpd/v3-five-kernels.db",
+    "rocm/rpd/matmul.rpd",
+    "rocm/csv/gemm-gfx950",
+    "rocm/csv/llm-decode/decode_fetch_counter_collection.csv",
+    "rocm/legacy/hip-trace/results.db",
+    "rocm/json/v3-wqe_results.json",
+    "rocm/perfetto/sys-transpose.proto",
+    "rocm/legacy/hip-trace/results.json",
+    "kineto/mi300_bert_stacks_memory/trace.json.gz",
+    "kineto/a100_cupti_counters/trace.json.gz",
+    "kineto/two_ranks_nccl",
 ]
 
 

@@ -91,7 +91,7 @@ def expected_row(trace, event):
 
 def test_events_equal_the_reference(gpuscope, export):
     trace = read_nsys(export)
-    rows = gpuscope.rows("sql", export, "SELECT * FROM events", "--limit", 0)
+    rows = gpuscope.rows("sql", export, f"SELECT * FROM events WHERE kind IN {KINDS}", "--limit", 0)
     found = {row["row_id"]: row for row in rows}
     assert len(rows) == len(found) == len(trace.of(KINDS))
     for event in trace.of(KINDS):

@@ -56,7 +56,11 @@ static int64_t owner(struct row row)
 
 static void add_process(struct row row)
 {
+    int64_t file = get(row, "file_id");
+
     gs_builder_name_process(row.builder, owner(row), get(row, "name"), get(row, "rank"));
+    if ((uint64_t)file < (uint64_t)row.restorer->file_count)
+        gs_builder_place_process(row.builder, owner(row), file);
 }
 
 static int64_t add_gpu(struct row row)

@@ -87,7 +87,7 @@ static int64_t row_of(struct gs_slice id, size_t kind, int64_t file_count)
     if (file_count < 2)
         return id.size ? GS_NONE : row;
     if (!gs_parse_integer(id, &file) || file < 0 || file >= file_count ||
-        __builtin_mul_overflow(row, file_count, &row) || __builtin_add_overflow(row, file, &row))
+        !gs_pack_row((struct gs_source_row){ row, file }, file_count, &row))
         return GS_NONE;
     return row;
 }

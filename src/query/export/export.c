@@ -8,6 +8,7 @@
 #include "query/common/scan.h"
 #include "query/export/format.h"
 #include "query/export/place.h"
+#include "query/export/quality.h"
 #include "query/timeline_verbs.h"
 
 struct row {
@@ -108,54 +109,40 @@ static int choose(struct exporting *exporting, const struct gs_query *query,
     return gs_scan_events(query, &filter, choose_in_block, exporting, err);
 }
 
-/* Samples have lanes of their own, so the filter is made again for them. */
+/* Only the events' part is sure to know ranks. */
+static int64_t rank_of(const struct gs_trace *events, const struct gs_process *sampled)
+{
+    for (size_t i = 0; i < events->processes.count; i++) {
+        const struct gs_process *process = &events->processes.items[i];
+
+        if (process->host == sampled->host && process->pid == sampled->pid)
+            return process->rank;
+    }
+    return sampled->rank;
+}
+
+/* Samples have lanes of their own, so the filter judges those again. */
 static int choose_samples(struct exporting *exporting, struct gs_error *err)
 {
     if (gs_query_need(exporting->query, GS_PART_SAMPLES, err))
         return -1;
 
     struct gs_query query = *exporting->query;
-    struct gs_filter filter;
+    struct gs_filter filter = exporting->filter;
+    const struct gs_trace *samples = query.trace = exporting->job.samples = query.samples;
+    bool *passes = gs_arena_new(query.arena, bool, samples->lanes.count);
 
-    query.trace = exporting->job.samples = query.samples;
-    if (gs_filter_parse(&query, GS_ALL_KINDS, &filter, err))
-        return -1;
-    return choose(exporting, &query, filter, GS_KIND(GS_CPU_SAMPLE), err);
-}
-
-static int64_t count_events(const struct gs_trace *trace)
-{
-    int64_t count = 0;
-
-    for (enum gs_kind kind = 0; trace && kind < GS_KIND_COUNT; kind++)
-        count += (int64_t)trace->events[kind].header.row_count;
-    return count;
-}
-
-/* The export carries the trace's quality, so that what is read from it comes with its doubts. */
-static int pass_on_quality(struct gs_export_job *job, const struct gs_result *result,
-                           struct gs_error *err)
-{
-    struct gs_export_header *header = &job->header;
-    struct gs_quality *entries =
-        gs_arena_new(job->arena, struct gs_quality, result->quality.count + 1);
-    int64_t left_out = count_events(job->trace) + count_events(job->samples) - header->event_count;
-
-    if (!entries)
+    if (!passes)
         return gs_fail_memory(err);
-    header->quality = entries;
-    for (size_t i = 0; i < result->quality.count; i++) {
-        /* That one is of how the input was found, and has its path. */
-        if (strcmp(result->quality.items[i].code, "sibling-export") != 0)
-            entries[header->quality_count++] = result->quality.items[i];
+    for (size_t i = 0; i < samples->lanes.count; i++) {
+        const struct gs_process *process = gs_lane_process(samples, &samples->lanes.items[i]);
+
+        passes[i] =
+            (filter.pid == GS_NONE || filter.pid == process->pid) &&
+            (filter.rank == GS_NONE || filter.rank == rank_of(exporting->job.trace, process));
     }
-    if (left_out > 0)
-        entries[header->quality_count++] = (struct gs_quality){
-            "warn", "filtered-export", NULL, left_out,
-            "This export has only the events that passed its filters. The GPU may look idler than "
-            "it was, and work may lack its launch or its range."
-        };
-    return 0;
+    filter.lane_passes = passes;
+    return choose(exporting, &query, filter, GS_KIND(GS_CPU_SAMPLE), err);
 }
 
 static int choose_events(struct exporting *exporting, struct gs_error *err)
@@ -186,7 +173,7 @@ static int choose_events(struct exporting *exporting, struct gs_error *err)
     exporting->job.header.event_count = exporting->chosen_count;
     if (gs_filter_report(query, filter, exporting->chosen_count, err))
         return -1;
-    return pass_on_quality(&exporting->job, query->result, err);
+    return gs_pass_on_quality(query, &exporting->job, err);
 }
 
 static int check_place(const struct exporting *exporting, struct gs_error *err)

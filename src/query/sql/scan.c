@@ -127,7 +127,7 @@ static bool block_may_pass(const struct gs_sql_scan *scan)
         size_t i = take_lowest(&rest);
         const struct gs_relation_column *column = scan->table->relation.columns[i];
 
-        if (column->slot >= GS_COLUMN_COUNT || column->traits & GS_LINKED)
+        if (column->slot >= GS_COLUMN_COUNT || column->derive || column->traits & GS_LINKED)
             continue;
 
         struct gs_chunk chunk = gs_table_chunk(&rows->trace->events[rows->relation], rows->block,
