@@ -72,18 +72,50 @@ static struct gs_slice word_before(struct gs_slice name, size_t end)
     return (struct gs_slice){ name.data + start, end - start };
 }
 
+static bool has_open_bracket(const char *text, size_t size)
+{
+    int64_t parentheses = 0, angles = 0;
+
+    for (size_t at = 0; at < size; at++) {
+        parentheses += (text[at] == '(') - (text[at] == ')');
+        if (!parentheses)
+            angles += (text[at] == '<') - (text[at] == '>');
+    }
+    return parentheses > 0 || angles > 0;
+}
+
+/* For symbols that are newer than the demangler. Scopes and the name come first, each after its
+ * length: "_ZN4vllm3addI..." is add. */
+static struct gs_slice name_in_symbol(struct gs_slice symbol)
+{
+    struct gs_slice name = symbol;
+    size_t at = 2;
+    bool is_nested = symbol.data[at] == 'N';
+
+    for (at += is_nested; name.data == symbol.data || is_nested;) {
+        size_t size = 0;
+
+        at += at < symbol.size && symbol.data[at] == 'L'; /* internal linkage */
+        for (; at < symbol.size && isdigit((unsigned char)symbol.data[at]) && size < symbol.size;
+             at++)
+            size = size * 10 + (size_t)(symbol.data[at] - '0');
+        if (!size || size > symbol.size - at)
+            break;
+        name = (struct gs_slice){ symbol.data + at, size };
+        at += size;
+    }
+    return name;
+}
+
 struct gs_slice gs_function_name(struct gs_slice name)
 {
+    if (name.size > 2 && memcmp(name.data, "_Z", 2) == 0)
+        return name_in_symbol(name);
+
     size_t end = before_brackets(name.data, name.size, '(', ')');
 
     end = before_brackets(name.data, end, '<', '>');
-
-    size_t balance = 0;
-
-    for (size_t at = 0; at < end; at++)
-        balance += (size_t)(name.data[at] == '<' || name.data[at] == '(') -
-                   (size_t)(name.data[at] == '>' || name.data[at] == ')');
-    if (balance)
+    if (has_open_bracket(name.data, end))
         end = before_first_bracket(name);
 
     struct gs_slice word = word_before(name, end);

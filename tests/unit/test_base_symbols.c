@@ -1,0 +1,55 @@
+#include <stdlib.h>
+
+#include "base/symbols.h"
+#include "base/text.h"
+#include "support/testing.h"
+
+GS_TEST(a_function_is_known_by_its_own_word)
+{
+    static const char *const cases[][2] = {
+        { "gemm", "gemm" },
+        { "void gemm", "gemm" },
+        { "add(int*, int)", "add" },
+        { "void at::native::add<4, at::F<float> >(int, at::F<float>)", "add" },
+        { "void (anonymous namespace)::scan<true>(int*)", "scan" },
+        { "std::enable_if<((8)>(0)), void>::type ns::norm<Half, 8>(Half*)", "norm" },
+        { "void each<run(int)::{lambda(int)#1}>(int)", "each" },
+        { "void cut::short<4, other<fl", "short" },
+        { "fusion.12", "fusion.12" },
+        { "step (warm-up)", "step (warm-up)" },
+        { "two words", "two words" },
+        { "_ZN4vllm3addIDF16_EEvv", "add" },
+        { "_ZN12_GLOBAL__N_1L4scanEv", "scan" },
+        { "_Z4tile4Args", "tile" },
+        { "_Z99short", "_Z99short" },
+        { "_ZN", "_ZN" },
+        { ")", ")" },
+    };
+
+    for (size_t i = 0; i < GS_COUNT(cases); i++) {
+        struct gs_slice name = gs_function_name(gs_slice_of(cases[i][0]));
+
+        if (!gs_slice_is(name, cases[i][1]))
+            fail_msg("%s gave %.*s", cases[i][0], (int)name.size, name.data);
+    }
+}
+
+GS_TEST(only_symbols_are_demangled)
+{
+    char *name = gs_demangle(gs_slice_of("_Z3addPii"));
+
+    assert_string_equal(name, "add(int*, int)");
+    free(name);
+    assert_null(gs_demangle(gs_slice_of("i")));
+    assert_null(gs_demangle(gs_slice_of("_Z!")));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_function_is_known_by_its_own_word),
+        cmocka_unit_test(only_symbols_are_demangled),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
