@@ -270,6 +270,8 @@ static void add_views(const struct gs_query *query, const struct data *data)
         if (rows[i].device_id != GS_NONE && rows[i].process_id != GS_NONE)
             gs_buffer_printf(&title, " of device %lld in process %lld",
                              (long long)rows[i].device_id, (long long)rows[i].process_id);
+        if (rows[i].rank != GS_NONE)
+            gs_buffer_printf(&title, ", rank %lld", (long long)rows[i].rank);
         gs_result_add_view(query->result,
                            (struct gs_view){ GS_VIEW_TABLE, gs_buffer_finish(&title, query->arena),
                                              &stream_shape, rows[i].streams, stream_columns });

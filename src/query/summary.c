@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "output/units.h"
 #include "query/common/capabilities.h"
 #include "query/common/query.h"
@@ -70,7 +72,8 @@ static const struct gs_field auxiliary_fields[] = {
              "The span with ranges and OS calls", &range_shape),
     GS_FIELD(struct auxiliary, capabilities, GS_OBJECT, GS_ALWAYS,
              "What was recorded, even if nothing happened", &gs_capabilities_shape),
-    GS_FIELD(struct auxiliary, files, GS_OBJECTS, GS_OPTIONAL, "The traces in a folder or list", &file_shape),
+    GS_FIELD(struct auxiliary, files, GS_OBJECTS, GS_OPTIONAL, "The traces in a folder or list",
+             &file_shape),
 };
 static const struct gs_shape auxiliary_shape = GS_SHAPE(struct auxiliary, auxiliary_fields);
 
@@ -84,16 +87,15 @@ static const struct gs_field data_fields[] = {
 };
 static const struct gs_shape data_shape = GS_SHAPE(struct data, data_fields);
 
-static struct row *add_rows(const struct gs_trace *trace, struct row *row, struct gs_arena *arena)
+static struct row *add_rows(const struct gs_trace *trace, struct row *row)
 {
     for (size_t i = 0; i < trace->source_tables.count; i++) {
         const struct gs_source_table *table = &trace->source_tables.items[i];
-        const char *kind = table->kind == GS_NONE ? NULL : gs_kinds[table->kind].name;
-        const char *name = table->name == GS_NONE ? kind : gs_trace_string(trace, table->name);
+        const char *kind = table->kind == GS_NONE ? "" : gs_kinds[table->kind].name;
 
-        *row++ = (struct row){ gs_arena_printf(arena, "table|%s", name ? name : ""),
-                               name,
-                               kind,
+        *row++ = (struct row){ .name = table->name == GS_NONE ? kind
+                                                              : gs_trace_string(trace, table->name),
+                               *kind ? kind : NULL,
                                table->row_count,
                                table->event_count,
                                table->span.start,
@@ -102,15 +104,35 @@ static struct row *add_rows(const struct gs_trace *trace, struct row *row, struc
     return row;
 }
 
+/* One table of the source can hold several kinds, and each then adds its own to the key. */
+static void add_keys(struct row *rows, size_t count, struct gs_arena *arena)
+{
+    for (size_t i = 0; i < count; i++) {
+        bool is_shared = false;
+
+        for (size_t j = 0; rows[i].type && j < count; j++)
+            is_shared |= j != i && strcmp(rows[j].name, rows[i].name) == 0;
+        rows[i].key = gs_arena_printf(arena, "table|%s%s%s", rows[i].name, is_shared ? "|" : "",
+                                      is_shared ? rows[i].type : "");
+    }
+}
+
 static struct gs_list list_files(const struct gs_trace *trace, struct gs_arena *arena)
 {
-    struct file *files = trace->files.count ? gs_shape_new(&file_shape, trace->files.count, arena) : NULL;
+    struct file *files =
+        trace->files.count ? gs_shape_new(&file_shape, trace->files.count, arena) : NULL;
 
     for (size_t i = 0; files && i < trace->files.count; i++) {
         const struct gs_file *file = &trace->files.items[i];
 
-        files[i] = (struct file){ (int64_t)i, gs_trace_string(trace, file->path), gs_trace_string(trace, file->format),
-                                  file->rank, file->span.start, file->span.end, gs_alignment_names[file->alignment], file->clock_offset };
+        files[i] = (struct file){ (int64_t)i,
+                                  gs_trace_string(trace, file->path),
+                                  gs_trace_string(trace, file->format),
+                                  file->rank,
+                                  file->span.start,
+                                  file->span.end,
+                                  gs_alignment_names[file->alignment],
+                                  file->clock_offset };
     }
     return (struct gs_list){ files ? trace->files.count : 0, files };
 }
@@ -118,12 +140,15 @@ static struct gs_list list_files(const struct gs_trace *trace, struct gs_arena *
 static void add_file_view(const struct gs_query *query, struct gs_list files)
 {
     static const struct gs_view_column columns[] = {
-        { "index", "@" }, { "path", "File" }, { "rank", "Rank" }, { "alignment", "Clock" },
-        { "start_ns", "First" }, { "end_ns", "Last" }, { "format", "Format" }, { NULL },
+        { "index", "@" },        { "path", "File" },
+        { "rank", "Rank" },      { "alignment", "Clock" },
+        { "start_ns", "First" }, { "end_ns", "Last" },
+        { "format", "Format" },  { NULL },
     };
 
     if (files.count)
-        gs_result_add_view(query->result, (struct gs_view){ GS_VIEW_TABLE, NULL, &file_shape, files, columns });
+        gs_result_add_view(query->result,
+                           (struct gs_view){ GS_VIEW_TABLE, NULL, &file_shape, files, columns });
 }
 
 static void add_view(const struct gs_query *query, const struct data *data)
@@ -168,10 +193,11 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
 
     if (!data || !auxiliary || !range || !rows)
         return gs_fail_memory(err);
-    add_rows(query->samples, add_rows(trace, rows, query->arena), query->arena);
+    add_keys(rows, (size_t)(add_rows(query->samples, add_rows(trace, rows)) - rows), query->arena);
     if (full.start != GS_NONE)
         *range = (struct time_range){ full.start, full.end, full.end - full.start };
-    *auxiliary = (struct auxiliary){ range, gs_capabilities_of(trace, query->arena), list_files(trace, query->arena) };
+    *auxiliary = (struct auxiliary){ range, gs_capabilities_of(trace, query->arena),
+                                     list_files(trace, query->arena) };
     *data = (struct data){ (int64_t)count,
                            (int64_t)count,
                            gs_trace_string(trace, trace->facts.schema_version),

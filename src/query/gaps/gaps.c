@@ -197,13 +197,19 @@ void gs_suggest_gap(const struct gs_gap_search *search)
 
     const struct gs_gap *gap =
         (const struct gs_gap *)gs_ranking_tail(&search->ranking, 0, GS_GAP_VALUES);
-    int64_t pid = gs_lane_process(trace, gs_event_lane(trace, gs_gap_event(trace, gap->next)))->pid;
+    const struct gs_process *process =
+        gs_lane_process(trace, gs_event_lane(trace, gs_gap_event(trace, gap->next)));
+    bool is_one_of_several =
+        trace->facts.active_process_count > 1 && search->scope != GS_GAPS_OF_TRACE;
 
-    gs_buffer_printf(&arguments, "--type runtime,osrt,nvtx --from @%lld --to @%lld",
-                     (long long)gap->start, (long long)gap->end);
-    if (trace->facts.active_process_count > 1 && pid != GS_NONE &&
-        search->scope != GS_GAPS_OF_TRACE)
-        gs_buffer_printf(&arguments, " --process %lld", (long long)pid);
+    gs_buffer_printf(&arguments, "--type runtime,osrt,nvtx%s%s --from @%lld --to @%lld",
+                     gs_trace_has(trace, GS_HAS_OPERATORS) ? ",op" : "",
+                     gs_trace_has(trace, GS_HAS_MPI) ? ",mpi" : "", (long long)gap->start,
+                     (long long)gap->end);
+    if (is_one_of_several && process->pid_is_shared && process->rank != GS_NONE)
+        gs_buffer_printf(&arguments, " --rank %lld", (long long)process->rank);
+    else if (is_one_of_several && process->pid != GS_NONE)
+        gs_buffer_printf(&arguments, " --process %lld", (long long)process->pid);
     gs_query_suggest(search->query, "What the host did during the first gap listed", "stats",
                      gs_buffer_finish(&arguments, search->query->arena));
 }
