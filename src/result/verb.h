@@ -16,6 +16,8 @@ struct gs_flag {
     bool repeatable;
     bool asks_for_document; /* with it, errors too are plain text on stderr */
     char letter;            /* its short name, as in -o; 0 if it has none */
+    /* Servers do not offer it: it writes, names another file, or reveals an environment. */
+    bool is_local;
 };
 
 struct gs_example {
@@ -57,8 +59,12 @@ struct gs_verb {
     const struct gs_flag *const *flags; /* ends with NULL */
     const struct gs_example *examples;  /* ends with a NULL purpose */
     unsigned effects;
+    bool writes_only_by_flag; /* so servers offer it, without its local flags */
     bool operand_is_optional;
-    const struct gs_shape *data_shape;
+    bool operand_is_single;
+    const struct gs_shape *data_shape; /* NULL if the answer is always a document */
+    /* What else it may set result->data_shape to; ends with NULL. */
+    const struct gs_shape *const *other_shapes;
     /* Sets result->data. It never prints. */
     int (*run)(const struct gs_call *call, struct gs_result *result, struct gs_error *err);
 };
