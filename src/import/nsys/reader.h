@@ -97,8 +97,9 @@ struct gs_record_place nsys_mpi_place(struct gs_record_place place);
 int nsys_read_allocations(struct nsys_reader *reader, struct gs_emitter *emitter,
                           struct gs_error *err);
 
-/* samples.c */
+/* samples.c and stacks.c */
 
 int nsys_read_samples(struct nsys_reader *reader, struct gs_error *err);
+int nsys_read_stacks(struct nsys_reader *reader, struct gs_error *err);
 
 #endif
