@@ -249,6 +249,12 @@ int gs_output_csv(FILE *file, const struct gs_result *result, struct gs_error *e
     const struct gs_list *rows = NULL;
     const struct gs_field *field = gs_find_rows(result->data_shape, result->data, &rows);
 
+    if (result->series_path) {
+        const void *holder;
+
+        field = gs_shape_find(result->data_shape, result->series_path, result->data, &holder);
+        rows = (const struct gs_list *)((const char *)holder + field->offset);
+    }
     write_comment(&csv, "command", gs_slice_of(result->command));
     write_comment(&csv, "trace", gs_slice_of(result->trace_path));
     if (field)

@@ -81,6 +81,7 @@ struct gs_result {
     GS_VECTOR(struct gs_quality) quality;
     const struct gs_shape *data_shape;
     const void *data;
+    const char *series_path; /* a list that CSV prints in place of the rows; see gs_shape_find */
     struct gs_document document;
     GS_VECTOR(struct gs_view) views;
     GS_VECTOR(struct gs_result_resource) resources;

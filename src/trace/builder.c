@@ -3,6 +3,9 @@
 #define FRAME_COLUMNS                                                             \
     (GS_COLUMN(START) | GS_COLUMN(DURATION) | GS_COLUMN(LABEL) | GS_COLUMN(ROW) | \
      GS_COLUMN(ADDRESS))
+#define READING_COLUMNS \
+    (GS_COLUMN(START) | GS_COLUMN(DURATION) | GS_COLUMN(LABEL) | GS_COLUMN(ROW) | GS_COLUMN(VALUE))
+#define SWITCH_COLUMNS (READING_COLUMNS | GS_COLUMN(LANE) | GS_COLUMN(CPU))
 
 struct gs_builder *gs_builder_new(struct gs_part_writer *part, const struct gs_context *context)
 {
@@ -20,6 +23,7 @@ struct gs_builder *gs_builder_new(struct gs_part_writer *part, const struct gs_c
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .labels.width = sizeof(struct gs_label) / sizeof(int64_t),
         .places.width = sizeof(struct gs_place) / sizeof(int64_t),
+        .series.width = sizeof(struct gs_series) / sizeof(int64_t),
         .process_keys.width = 2,
         .device_keys.width = 2,
         .new_owners.keys.width = 1,
@@ -27,6 +31,11 @@ struct gs_builder *gs_builder_new(struct gs_part_writer *part, const struct gs_c
 
     bool ok = builder->workers && builder->frames;
 
+    for (enum gs_log log = 0; ok && log < GS_LOG_COUNT; log++) {
+        builder->logs[log] = gs_table_writer_new(
+            part, context, log == GS_SWITCH_LOG ? SWITCH_COLUMNS : READING_COLUMNS, GS_BY_START);
+        ok = builder->logs[log];
+    }
     for (enum gs_kind kind = 0; ok && kind < GS_KIND_COUNT; kind++) {
         const struct gs_kind_info *info = &gs_kinds[kind];
 
@@ -53,6 +62,8 @@ void gs_builder_free(struct gs_builder *builder)
         gs_table_writer_free(builder->set_aside[kind]);
     }
     gs_table_writer_free(builder->frames);
+    for (enum gs_log log = 0; log < GS_LOG_COUNT; log++)
+        gs_table_writer_free(builder->logs[log]);
     for (size_t i = 0; builder->workers && i < builder->context->threads; i++) {
         gs_vector_free(&builder->workers[i].lanes);
         gs_vector_free(&builder->workers[i].durations);
@@ -221,11 +232,21 @@ int gs_builder_add_frames(struct gs_builder *builder, size_t worker, const struc
     return gs_table_add(builder->frames, worker, rows, 0, rows->count, err);
 }
 
+int gs_builder_add_log(struct gs_builder *builder, size_t worker, enum gs_log log,
+                       const struct gs_rows *rows, struct gs_error *err)
+{
+    return gs_table_add(builder->logs[log], worker, rows, 0, rows->count, err);
+}
+
 int gs_builder_end_run(struct gs_builder *builder, size_t worker, struct gs_error *err)
 {
     for (enum gs_kind kind = 0; kind < GS_KIND_COUNT; kind++) {
         if (builder->events[kind] && (gs_table_end_run(builder->events[kind], worker, err) ||
                                       gs_table_end_run(builder->set_aside[kind], worker, err)))
+            return -1;
+    }
+    for (enum gs_log log = 0; log < GS_LOG_COUNT; log++) {
+        if (gs_table_end_run(builder->logs[log], worker, err))
             return -1;
     }
     return gs_table_end_run(builder->frames, worker, err);
@@ -368,6 +389,10 @@ int gs_builder_finish(struct gs_builder *builder, struct gs_error *err)
                 return -1;
         }
         if (gs_builder_close(builder, kind, NULL, err))
+            return -1;
+    }
+    for (enum gs_log log = 0; log < GS_LOG_COUNT; log++) {
+        if (gs_table_finish(builder->logs[log], GS_SECTION_LOGS + log, NULL, err))
             return -1;
     }
     if (gs_table_finish(builder->frames, GS_SECTION_FRAMES, NULL, err))

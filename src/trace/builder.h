@@ -15,13 +15,14 @@ void gs_builder_free(struct gs_builder *builder);
 /* Writes every section of the part. */
 int gs_builder_finish(struct gs_builder *builder, struct gs_error *err);
 
-/* These give the number of a string, label, process or lane, adding it if it is new. Any thread may
- * call them, but they take a lock: remember their answers. When memory runs out they return a
- * harmless number, and the next gs_builder_add or gs_builder_finish fails. */
+/* These give the number of a string, label, process, lane or series, adding it if it is new. Any
+ * thread may call them, but they take a lock: remember their answers. When memory runs out they
+ * return a harmless number, and the next gs_builder_add or gs_builder_finish fails. */
 int64_t gs_builder_string(struct gs_builder *builder, struct gs_slice text); /* NULL: GS_NONE */
 int64_t gs_builder_label(struct gs_builder *builder, struct gs_label label);
 int64_t gs_builder_process(struct gs_builder *builder, int64_t host, int64_t pid);
 int64_t gs_builder_lane(struct gs_builder *builder, struct gs_place place);
+int64_t gs_builder_series(struct gs_builder *builder, struct gs_series series);
 /* For an importer whose own memory ran out where it cannot return an error. */
 void gs_builder_fail_memory(struct gs_builder *builder);
 
@@ -55,6 +56,9 @@ int gs_builder_add(struct gs_builder *builder, size_t worker, enum gs_kind kind,
 /* Stack frames, as `struct gs_trace` describes them. */
 int gs_builder_add_frames(struct gs_builder *builder, size_t worker, const struct gs_rows *rows,
                           struct gs_error *err);
+/* Records of a log, whose times the importer has checked. */
+int gs_builder_add_log(struct gs_builder *builder, size_t worker, enum gs_log log,
+                       const struct gs_rows *rows, struct gs_error *err);
 /* Says that the worker now jumps to another place in the source. It only saves work. */
 int gs_builder_end_run(struct gs_builder *builder, size_t worker, struct gs_error *err);
 

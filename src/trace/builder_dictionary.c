@@ -68,6 +68,11 @@ static void get_record(struct gs_builder *builder, const struct gs_tuple_set *se
     pthread_mutex_unlock(&builder->lock);
 }
 
+int64_t gs_builder_series(struct gs_builder *builder, struct gs_series series)
+{
+    return add_record(builder, &builder->series, &series);
+}
+
 int64_t gs_builder_label(struct gs_builder *builder, struct gs_label label)
 {
     return add_record(builder, &builder->labels, &label);
@@ -212,6 +217,7 @@ int gs_builder_write_dictionary(struct gs_builder *builder, struct gs_error *err
         gs_builder_write_vector(builder, GS_SECTION_STRING_ENDS, &builder->strings.ends, err) ||
         gs_part_add_section(builder->part, GS_SECTION_LABELS, builder->labels.values.items,
                             builder->labels.count * sizeof(struct gs_label), err) ||
+        gs_builder_write_vector(builder, GS_SECTION_SERIES, &builder->series.values, err) ||
         gs_builder_write_vector(builder, GS_SECTION_LANES, &builder->lanes, err) ||
         gs_builder_write_vector(builder, GS_SECTION_PROCESSES, &builder->processes, err) ||
         gs_builder_write_vector(builder, GS_SECTION_GPUS, &builder->gpus, err) ||
@@ -232,6 +238,7 @@ void gs_builder_free_dictionary(struct gs_builder *builder)
     gs_string_set_free(&builder->strings);
     gs_tuple_set_free(&builder->labels);
     gs_tuple_set_free(&builder->places);
+    gs_tuple_set_free(&builder->series);
     gs_tuple_set_free(&builder->process_keys);
     gs_tuple_set_free(&builder->device_keys);
     gs_vector_free(&builder->processes);

@@ -41,7 +41,7 @@ struct gs_builder {
     struct gs_builder_worker *workers;
     struct gs_table_writer *events[GS_KIND_COUNT]; /* NULL once closed */
     struct gs_table_writer *set_aside[GS_KIND_COUNT];
-    struct gs_table_writer *frames;
+    struct gs_table_writer *frames, *logs[GS_LOG_COUNT];
     struct gs_table closed[GS_KIND_COUNT];
     int64_t table_names[GS_KIND_COUNT];
     struct gs_facts facts;
@@ -51,7 +51,7 @@ struct gs_builder {
     pthread_mutex_t lock; /* guards the rest */
     struct gs_string_set strings;
     int64_t repaired_strings;
-    struct gs_tuple_set labels, places, process_keys, device_keys;
+    struct gs_tuple_set labels, places, series, process_keys, device_keys;
     GS_VECTOR(struct gs_process) processes;
     GS_VECTOR(struct gs_device) devices;
     GS_VECTOR(struct gs_gpu) gpus;

@@ -15,7 +15,8 @@ struct job {
     struct gs_merger merger;
     struct scratch *workers;
     const struct gs_table *table;
-    enum gs_kind kind; /* GS_KIND_COUNT for the frames */
+    enum gs_kind kind; /* GS_KIND_COUNT for the frames and logs */
+    enum gs_log log;   /* GS_LOG_COUNT for what is no log */
 };
 
 static void renumber(int64_t *values, size_t count, const int64_t *numbers, size_t number_count)
@@ -40,7 +41,7 @@ static bool tag_with_file(const struct gs_merger *merger, int64_t *ids, size_t c
 static bool translate(const struct job *job, enum gs_column column, int64_t *values, size_t count)
 {
     const struct gs_merger *merger = &job->merger;
-    bool is_frame = job->kind == GS_KIND_COUNT;
+    bool is_frame = job->table == &merger->from->frames;
 
     switch (column) {
     case GS_COL_START:
@@ -53,7 +54,10 @@ static bool translate(const struct job *job, enum gs_column column, int64_t *val
     case GS_COL_STACK:
         return is_frame || tag_with_file(merger, values, count);
     case GS_COL_LABEL:
-        renumber(values, count, merger->labels, merger->from->label_count);
+        if (job->log == GS_GPU_LOG || job->log == GS_NIC_LOG)
+            renumber(values, count, merger->series, merger->from->series.count);
+        else
+            renumber(values, count, merger->labels, merger->from->label_count);
         break;
     case GS_COL_LANE:
         renumber(values, count, merger->lanes, merger->from->lanes.count);
@@ -91,6 +95,8 @@ static int copy_block(const struct job *job, size_t block, size_t worker, struct
                      "the ids in a file are too large to tell from others");
         return gs_hint(err, "Open the files one by one.");
     }
+    if (job->log != GS_LOG_COUNT)
+        return gs_builder_add_log(job->merger.builder, worker, job->log, &rows, err);
     if (job->kind == GS_KIND_COUNT)
         return gs_builder_add_frames(job->merger.builder, worker, &rows, err);
     for (size_t i = 0; i < rows.count; i++) {
@@ -133,10 +139,12 @@ static int copy_file(struct job *job, const struct gs_context *context, struct g
 {
     struct gs_merger *merger = &job->merger;
     const struct gs_trace *from = merger->from;
-    int rc = gs_merge_dictionary(merger)
-                 ? copy_table(job, GS_KIND_COUNT, &from->frames, context, err)
-                 : gs_fail_memory(err);
+    int rc = gs_merge_dictionary(merger) ? 0 : gs_fail_memory(err);
 
+    for (job->log = 0; !rc && job->log < GS_LOG_COUNT; job->log++)
+        rc = copy_table(job, GS_KIND_COUNT, &from->logs[job->log], context, err);
+    if (!rc)
+        rc = copy_table(job, GS_KIND_COUNT, &from->frames, context, err);
     for (enum gs_kind kind = 0; !rc && kind < GS_KIND_COUNT; kind++) {
         if (copy_table(job, kind, &from->events[kind], context, err) ||
             copy_table(job, kind, &from->set_aside[kind], context, err))
@@ -146,6 +154,7 @@ static int copy_file(struct job *job, const struct gs_context *context, struct g
     free(merger->labels);
     free(merger->lanes);
     free(merger->processes);
+    free(merger->series);
     return rc;
 }
 

@@ -31,6 +31,20 @@ static void copy_names(struct gs_merger *merger)
     }
 }
 
+static void copy_series(struct gs_merger *merger)
+{
+    for (size_t i = 0; i < merger->from->series.count; i++) {
+        struct gs_series series = merger->from->series.items[i];
+
+        series.file = merger->index;
+        series.device_name = gs_merged_string(merger, series.device_name);
+        series.name = gs_merged_string(merger, series.name);
+        series.unit = gs_merged_string(merger, series.unit);
+        series.description = gs_merged_string(merger, series.description);
+        merger->series[i] = gs_builder_series(merger->builder, series);
+    }
+}
+
 static void copy_places(struct gs_merger *merger)
 {
     const struct gs_trace *from = merger->from;
@@ -223,10 +237,13 @@ bool gs_merge_dictionary(struct gs_merger *merger)
     merger->labels = calloc(from->label_count + 1, sizeof(int64_t));
     merger->lanes = calloc(from->lanes.count + 1, sizeof(int64_t));
     merger->processes = calloc(from->processes.count + 1, sizeof(int64_t));
-    if (!merger->strings || !merger->labels || !merger->lanes || !merger->processes)
+    merger->series = calloc(from->series.count + 1, sizeof(int64_t));
+    if (!merger->strings || !merger->labels || !merger->lanes || !merger->processes ||
+        !merger->series)
         return false;
     gs_builder_get_string(merger->builder, merger->file->path, &name);
     copy_names(merger);
+    copy_series(merger);
     copy_places(merger);
     copy_programs(merger);
     copy_tables(merger);

@@ -11,7 +11,7 @@ struct gs_merger {
     const struct gs_file *file;
     int64_t index, count; /* of the files */
     /* The builder's numbers, by the file's own. */
-    int64_t *strings, *labels, *lanes, *processes;
+    int64_t *strings, *labels, *lanes, *processes, *series;
     size_t string_count;
 };
 

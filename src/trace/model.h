@@ -213,6 +213,26 @@ struct gs_program {
     int64_t index, label, command;
 };
 
+/* Dense records that are no events, in the samples part. Each has a START, DURATION and ROW. */
+enum gs_log {
+    /* Readings of counters: LABEL is the index of a gs_series, and VALUE a real. */
+    GS_GPU_LOG,
+    GS_NIC_LOG,
+    /* The thread of LANE gets a CPU (VALUE 1), or leaves it (0) for the state in LABEL. */
+    GS_SWITCH_LOG,
+    GS_LOG_COUNT
+};
+
+/* One counter of one GPU or network port. It belongs to no process. */
+struct gs_series {
+    int64_t log, file;
+    int64_t device;                    /* the id of the physical GPU or the adapter */
+    int64_t source_id, port, list, id; /* as the source numbers the sampler and the counter */
+    int64_t guid, device_name;         /* of an adapter; the name is a string */
+    int64_t name, unit, description;   /* strings */
+    int64_t is_summed;                 /* 1 if readings count things, and so add up */
+};
+
 /* A table of the source that holds timed records. */
 struct gs_source_table {
     int64_t name, kind;

@@ -29,6 +29,9 @@ bool gs_trace_load(struct gs_trace *trace, const struct gs_part *part)
         trace->events[kind] = gs_table_open(part, GS_SECTION_EVENTS + kind);
         trace->set_aside[kind] = gs_table_open(part, GS_SECTION_SET_ASIDE + kind);
     }
+    for (enum gs_log log = 0; log < GS_LOG_COUNT; log++)
+        trace->logs[log] = gs_table_open(part, GS_SECTION_LOGS + log);
+    gs_array_map(&trace->series, part, GS_SECTION_SERIES);
     gs_array_map(&trace->lanes, part, GS_SECTION_LANES);
     gs_array_map(&trace->processes, part, GS_SECTION_PROCESSES);
     gs_array_map(&trace->gpus, part, GS_SECTION_GPUS);

@@ -35,7 +35,9 @@ enum gs_trace_section {
     GS_SECTION_CODE_OBJECTS,
     GS_SECTION_FILES,
     GS_SECTION_FRAMES,
-    GS_SECTION_EVENTS, /* plus the kind, as is the next */
+    GS_SECTION_SERIES,
+    GS_SECTION_LOGS,                                    /* plus the log */
+    GS_SECTION_EVENTS = GS_SECTION_LOGS + GS_LOG_COUNT, /* plus the kind, as is the next */
     GS_SECTION_SET_ASIDE = GS_SECTION_EVENTS + GS_KIND_COUNT,
 };
 
@@ -46,6 +48,8 @@ struct gs_trace {
     struct gs_table set_aside[GS_KIND_COUNT]; /* records that no answer counts */
     /* Stack frames. START is the stack's id and ROW the depth, from 0 at the leaf. */
     struct gs_table frames;
+    struct gs_table logs[GS_LOG_COUNT];
+    GS_ARRAY(struct gs_series) series;
     GS_ARRAY(struct gs_lane) lanes;
     GS_ARRAY(struct gs_process) processes;
     GS_ARRAY(struct gs_gpu) gpus;

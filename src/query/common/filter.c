@@ -54,7 +54,7 @@ static int parse_kinds(const struct gs_call *call, unsigned allowed, struct gs_f
 {
     struct gs_slice words = gs_slice_of(gs_call_text(call, "type")), word;
 
-    filter->kinds_named = words.data && !gs_is_one_of(gs_slice_of("all"), words.data);
+    filter->kinds_named = allowed && words.data && !gs_is_one_of(gs_slice_of("all"), words.data);
     filter->kinds = filter->kinds_named ? 0 : allowed;
     while (filter->kinds_named && gs_next_item(&words, ',', &word)) {
         enum gs_kind kind = gs_kind_find(word);

@@ -24,7 +24,8 @@ struct gs_filter {
     bool any_thread;
 };
 
-/* Reads whichever of those flags the verb has. `allowed` is what `--type all` means. */
+/* Reads whichever of those flags the verb has. `allowed` is what `--type all` means; with 0,
+ * --type is left to the verb. */
 int gs_filter_parse(struct gs_query *query, unsigned allowed, struct gs_filter *filter,
                     struct gs_error *err);
 

@@ -67,6 +67,12 @@ static int find_span(struct gs_query *query, struct gs_error *err)
         return -1;
     for (size_t i = 0; i < query->samples->source_tables.count; i++)
         query->span = gs_span_join(query->span, query->samples->source_tables.items[i].span);
+    for (size_t i = 0; i < query->trace->source_tables.count; i++) {
+        const struct gs_source_table *table = &query->trace->source_tables.items[i];
+
+        if (table->kind == GS_ALLOC || table->kind == GS_COUNTER)
+            query->span = gs_span_join(query->span, table->span);
+    }
     return 0;
 }
 
