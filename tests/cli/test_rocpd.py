@@ -60,6 +60,7 @@ def test_categories_give_the_kinds(run, ask):
         "HSA_CORE_API": ("hsa_init", "runtime", "hsa"),
         "rocm_rccl_api": ("ncclAllReduce", "runtime", "rccl"),
         "MARKER_CONTROL_API": ("roctxProfilerPause", "runtime", "roctx"),
+        "MARKER_CORE_API": ("roctxGetThreadId", "runtime", "roctx"),
         "rocm_marker_api": ("forward", "nvtx", None),
         "host": ("main", "nvtx", None),
         "OMPT": ("omp_parallel_begin", "nvtx", None),

@@ -1,6 +1,7 @@
 /* What happens on threads: the `region` table, and the instants among the `sample` table's rows. */
 #include "base/text.h"
 #include "import/labels.h"
+#include "import/markers.h"
 #include "import/range_text.h"
 #include "import/rocpd/records.h"
 
@@ -51,10 +52,13 @@ static int64_t find_sort(void *user, const int64_t *ids)
         return category.kind;
     if (!name.data)
         name = gs_slice_of("<unnamed region>");
-    if (category.kind == GS_CALL || !category_name.data || gs_slice_is(name, "roctxGetThreadId")) {
+    if (category.kind == GS_RANGE && gs_is_roctx_call(name))
+        category = (struct gs_rocm_category){ GS_CALL, "roctx" };
+    /* Where the event is lost, a call is still known by its name. */
+    if (category.kind == GS_CALL || !category_name.data) {
         struct gs_label call = gs_call_label(set->builder, name, category.api);
 
-        if (category.kind == GS_CALL || (call.variant != GS_NONE && ids[2] == GS_NONE))
+        if (category.kind == GS_CALL || call.variant != GS_NONE)
             return gs_sort_of(set->builder, call, is_nameless);
     }
     if (category.kind != GS_RANGE)
