@@ -250,7 +250,8 @@ def first_stats(bench: Workbench) -> Outcome:
     trace = trace_of(bench)
     clean = bench.gpuscope("clean", trace)
     output_of(clean)
-    rows = json_of(bench.gpuscope("stats", trace, "--type", "kernel", "--limit", "0"))
+    flags = ["--type", "kernel", "--group-by", "demangled", "--limit", "0"]
+    rows = json_of(bench.gpuscope("stats", trace, *flags))
     totals = json_of([sys.executable, "-c", PEER_TOTALS, str(trace)])
     require_equal(rows["data"]["rows"], totals, TOTALS)
     peer = Job([sys.executable, "-c", PEER_LOAD, str(trace)])

@@ -1,6 +1,7 @@
 """Black-box tests of the gpuscope program: GPUSCOPE_BINARY, or else build/gpuscope."""
 
 import pytest
+from support import chrome_trace
 from support.nsys_samples import training_run, write_repeated_steps
 from support.runner import BINARY, Gpuscope
 
@@ -24,6 +25,16 @@ def inputs(tmp_path):
 def write(inputs):
     """Writes an Export, and gives its path."""
     return lambda export, name="trace.sqlite", **options: export.write(inputs / name, **options)
+
+
+@pytest.fixture
+def write_json(inputs):
+    """Writes events as Chrome JSON, and gives the path."""
+
+    def write(*events, name="trace.json", **options):
+        return chrome_trace.write_text(inputs / name, chrome_trace.document(events, **options))
+
+    return write
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@
 
 #include "base/hash.h"
 #include "import/chrome/reader.h"
-#include "import/range_text.h"
 #include "import/remarks.h"
 
 /* September 2001. No machine has been up for as long. */
@@ -39,23 +38,6 @@ static int64_t range_label(struct chrome_worker *worker, int64_t name, int64_t f
         label.name = gs_emitter_string(worker->emitter, gs_slice_of("<unnamed>"));
     label.flags = flags;
     return gs_emitter_label(worker->emitter, label);
-}
-
-void chrome_add_marker(struct chrome_worker *worker, const struct chrome_event *event,
-                       struct gs_event_core core, enum gs_label_flag style)
-{
-    struct gs_range_text text =
-        gs_split_range_text(gs_json_text(chrome_value(event, CHROME_NAME), &worker->scratch));
-
-    chrome_require(worker->builder, !worker->scratch.failed);
-    core.label = range_label(worker, gs_emitter_string(worker->emitter, text.name), style);
-
-    int64_t detail = gs_emitter_string(worker->emitter, text.detail);
-    struct gs_event_batch *batch = chrome_emit(worker, event, GS_RANGE, core);
-
-    gs_emit_set(batch, GS_COL_SEQUENCE, text.sequence);
-    gs_emit_set(batch, GS_COL_OPERATOR, text.operator_id);
-    gs_emit_set(batch, GS_COL_DETAIL, detail);
 }
 
 void chrome_remark(struct gs_builder *builder, const struct gs_remark_type *type, enum gs_kind kind,

@@ -76,6 +76,21 @@ static bool is_annotation(struct gs_slice name)
            chrome_starts_with(name, "enumerate(DataLoader)#");
 }
 
+static struct gs_label copy_label(struct gs_builder *builder, struct gs_slice name)
+{
+    static const char *const xla_names[] = {
+        [GS_COPY_HOST_TO_DEVICE] = "MemcpyH2D",   [GS_COPY_DEVICE_TO_HOST] = "MemcpyD2H",
+        [GS_COPY_DEVICE_TO_DEVICE] = "MemcpyD2D", [GS_COPY_PEER_TO_PEER] = "MemcpyP2P",
+    };
+    struct gs_label label = gs_copy_label(builder, name);
+
+    for (size_t code = 0; code < GS_COUNT(xla_names); code++) {
+        if (xla_names[code] && gs_slice_is(name, xla_names[code]))
+            label.code = (int64_t)code;
+    }
+    return label;
+}
+
 static struct gs_label label_of(struct gs_builder *builder, enum gs_kind kind, struct gs_slice name)
 {
     if (kind == GS_KERNEL)
@@ -83,7 +98,7 @@ static struct gs_label label_of(struct gs_builder *builder, enum gs_kind kind, s
     if (kind == GS_CALL)
         return gs_call_label(builder, name, NULL);
     if (kind == GS_MEMCPY)
-        return gs_copy_label(builder, name);
+        return copy_label(builder, name);
     if (!name.data)
         name = gs_slice_of("<unnamed>");
     if (kind == GS_SYNC)

@@ -190,9 +190,6 @@ struct gs_event_batch *chrome_emit(struct chrome_worker *worker, const struct ch
 /* Counts the event, and says where the first of its sort is. */
 void chrome_remark(struct gs_builder *builder, const struct gs_remark_type *type, enum gs_kind kind,
                    int64_t row, int64_t origin);
-/* A range whose text may hold PyTorch's sequence number and shapes. */
-void chrome_add_marker(struct chrome_worker *worker, const struct chrome_event *event,
-                       struct gs_event_core core, enum gs_label_flag style);
 /* One for each of the event's args that is a number. */
 void chrome_add_counters(struct chrome_worker *worker, const struct chrome_event *event,
                          struct gs_slice prefix, struct gs_event_core core);

@@ -2,6 +2,7 @@
  * viewer, and every number is a string. */
 #include "import/chrome/reader.h"
 #include "import/labels.h"
+#include "import/markers.h"
 #include "import/remarks.h"
 
 static void add_linked(struct chrome_worker *worker, const struct chrome_event *event,
@@ -41,6 +42,15 @@ static bool leaves_out(struct chrome_worker *worker, const struct chrome_event *
     return true;
 }
 
+static void add_marker(struct chrome_worker *worker, const struct chrome_event *event,
+                       struct gs_event_core core, enum gs_label_flag style)
+{
+    struct gs_slice text = gs_json_text(chrome_value(event, CHROME_NAME), &worker->scratch);
+
+    chrome_require(worker->builder, !worker->scratch.failed);
+    gs_emit_set(gs_emit_marker(worker->emitter, core, text, style), GS_COL_ORIGIN, event->origin);
+}
+
 /* rocprof makes a mark 1 ns long, and puts the ranges that are started and stopped in lane 0. */
 static void add_rocprof_marker(struct chrome_worker *worker, const struct chrome_event *event,
                                struct gs_event_core core)
@@ -48,11 +58,9 @@ static void add_rocprof_marker(struct chrome_worker *worker, const struct chrome
     enum gs_label_flag style =
         chrome_id(event, CHROME_TID) ? GS_LABEL_PUSH_POP : GS_LABEL_START_END;
 
-    if ((uint64_t)core.end - (uint64_t)core.start <= 1) {
-        style = GS_LABEL_MARK;
+    if ((uint64_t)core.end - (uint64_t)core.start <= 1)
         core.end = core.start;
-    }
-    chrome_add_marker(worker, event, core, style);
+    add_marker(worker, event, core, style);
 }
 
 /* The process of the work's call, for work that does not name its own. */
@@ -140,7 +148,7 @@ void chrome_add_rpd_span(struct chrome_worker *worker, const struct chrome_event
         core.lane = chrome_thread_lane(worker, pid, tid);
         /* A marker's text is both its name and its description. */
         if (type.data && type.size == name.size && memcmp(type.data, name.data, name.size) == 0)
-            chrome_add_marker(worker, event, core, GS_LABEL_PUSH_POP);
+            add_marker(worker, event, core, GS_LABEL_PUSH_POP);
         else
             add_linked(worker, event, is_rpd_overhead(name) ? GS_OVERHEAD : GS_CALL, core);
         return;

@@ -72,7 +72,7 @@ static int visit_object(struct walk *walk, struct gs_error *err)
     for (uint64_t resumed = 0;;) {
         if (visit_members(walk, err))
             return -1;
-        if (document->json.state != GS_JSON_BROKEN && walk->has_events)
+        if (document->json.state == GS_JSON_CUT_OFF && walk->has_events)
             return 0;
         if (document->json.state == GS_JSON_OK && !gs_json_document_has_more(document))
             return 0;
@@ -91,7 +91,7 @@ static void remark_on_end(struct walk *walk)
     struct gs_json_document *document = &walk->document;
     struct gs_builder *builder = walk->reader->builder;
 
-    if (document->json.state == GS_JSON_OK && gs_json_document_has_more(document))
+    if (walk->is_bare && document->json.state == GS_JSON_OK && gs_json_document_has_more(document))
         remark_on_break(walk);
     gs_remark_on_stream(builder, document->stream);
     if (document->json.state != GS_JSON_CUT_OFF || document->stream->is_cut_off)
