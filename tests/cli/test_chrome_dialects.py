@@ -39,6 +39,12 @@ def test_a_base_time_that_the_times_already_have_is_not_added_again(gpuscope, wr
     assert select(gpuscope, path, "SELECT start_ns FROM kernel") == [(BASE + 10000,)]
 
 
+def test_one_wild_time_does_not_cancel_the_base_time(gpuscope, write_json):
+    events = kernel("a", 10, 5), kernel("a", 20, 5), kernel("wild", BASE // 1000, 5)
+    path = write_json(*events, before=members(baseTimeNanoseconds=BASE))
+    assert select(gpuscope, path, "SELECT min(start_ns) FROM kernel") == [(BASE + 10000,)]
+
+
 def test_rows_skip_flows_and_inspect_shows_every_field(gpuscope, write_json):
     flow = point("s", "ac2g", 1, id=1, cat="ac2g")
     extra = {"warps per SM": 1.25, "note": "caf\u00e9", "list": [1, {"a": None}]}
@@ -195,7 +201,9 @@ def test_jax(gpuscope, write_json):
         "{}",
     )
     statement = f"SELECT device_id, stream_id, duration_ns, range_path, {SHAPE} FROM kernel"
-    assert select(gpuscope, path, statement) == [(1, 13, 2000, "PjitFunction(f)", 4, 2, 1, 64, 1, 1)]
+    assert select(gpuscope, path, statement) == [
+        (1, 13, 2000, "PjitFunction(f)", 4, 2, 1, 64, 1, 1)
+    ]
     statement = "SELECT registers_per_thread, dynamic_shared_memory FROM kernel"
     assert select(gpuscope, path, statement) == [(16, 32)]
     assert select(gpuscope, path, "SELECT bytes, direction FROM memcpy") == [(4096, "HtoD")]

@@ -79,7 +79,9 @@ def details(kind, event, calls):
             "bytes_reserved": args.get("Total Reserved"),
         }
     if kind == "kernel" and "grid" in args:
-        unit = args["block"][0] if calls.get(args["correlation"]) == "hipExtModuleLaunchKernel" else 1
+        unit = (
+            args["block"][0] if calls.get(args["correlation"]) == "hipExtModuleLaunchKernel" else 1
+        )
         return {
             "grid_x": -(-args["grid"][0] // unit),
             "block_y": args["block"][1],
@@ -131,7 +133,9 @@ def test_totals_equal_the_recorded_ones(gpuscope, name):
     expected = json.loads((path.parent / "expected.json").read_text())["computed"][path.name]
     statement = "SELECT kind, count(*), sum(duration_ns), sum(bytes) FROM events GROUP BY 1"
     totals = {kind: rest for kind, *rest in select(gpuscope, path, statement)}
-    kernels, copies, fills = (totals.get(kind, [0, 0, 0]) for kind in ("kernel", "memcpy", "memset"))
+    kernels, copies, fills = (
+        totals.get(kind, [0, 0, 0]) for kind in ("kernel", "memcpy", "memset")
+    )
     assert kernels[:2] == [expected["kernel_count"], expected["kernel_total_ns"]]
     assert (copies[0], fills[0]) == (expected["memcpy_count"], expected["memset_count"])
     assert copies[2] == expected.get("memcpy_bytes", copies[2])
@@ -197,7 +201,9 @@ def test_legacy_rocprof_equals_its_own_statistics_and_database(gpuscope):
         context_id, stream_id, bytes, c.start_ns FROM events e
         LEFT JOIN runtime c ON c.row_id = e.launch_row_id ORDER BY 3, 4"""
     assert select(gpuscope, path, statement) == select(gpuscope, path.with_suffix(".db"), statement)
-    assert select(gpuscope, path, "SELECT architecture, compute_units FROM gpus") == [("gfx908", 120)]
+    assert select(gpuscope, path, "SELECT architecture, compute_units FROM gpus") == [
+        ("gfx908", 120)
+    ]
 
 
 def test_rpds_json_equals_its_database_to_the_microsecond(gpuscope):

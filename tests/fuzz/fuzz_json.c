@@ -1,5 +1,6 @@
 /* The input is JSON objects, one after another. A picker that has learnt from the earlier ones must
- * read each exactly as a new one does, and its short cuts must give the plain conversions' numbers. */
+ * read each exactly as a new one does, and its short cuts must give the plain conversions' numbers.
+ */
 #include "codec/json/picker.h"
 
 static const struct gs_json_choice choices[] = {

@@ -19,9 +19,24 @@ enum {
 /* Each gives a bit for each of the GS_SIGHT bytes at `at`. */
 struct gs_byte_tests {
     uint32_t (*equal)(const char *at, char byte);
+    uint32_t (*bracket)(const char *at, char square); /* that one, or the curly one like it */
     uint32_t (*within)(const char *at, char least, char most); /* ASCII */
     uint32_t (*same)(const char *at, const char *other);
 };
+
+GS_ALWAYS_INLINE uint64_t gs_test64(uint32_t (*test)(const char *at, char byte), const char *at,
+                                    char byte)
+{
+    return test(at, byte) | (uint64_t)test(at + GS_SIGHT, byte) << GS_SIGHT;
+}
+
+/* Whether an odd number of bits are set up to each, itself included. */
+GS_ALWAYS_INLINE uint64_t gs_running_parity(uint64_t bits)
+{
+    for (unsigned shift = 1; shift < 64; shift *= 2)
+        bits ^= bits << shift;
+    return bits;
+}
 
 typedef int8_t gs_bytes16 __attribute__((vector_size(16)));
 
@@ -51,6 +66,13 @@ static inline uint32_t gs_equal_portable(const char *at, char byte)
     return gs_bits_of(gs_load16(at) == (int8_t)byte, gs_load16(at + 16) == (int8_t)byte);
 }
 
+static inline uint32_t gs_bracket_portable(const char *at, char square)
+{
+    int8_t curly = (int8_t)(square | 0x20);
+
+    return gs_bits_of((gs_load16(at) | 0x20) == curly, (gs_load16(at + 16) | 0x20) == curly);
+}
+
 static inline uint32_t gs_within_portable(const char *at, char least, char most)
 {
     gs_bytes16 first = gs_load16(at), second = gs_load16(at + 16);
@@ -65,8 +87,9 @@ static inline uint32_t gs_same_portable(const char *at, const char *other)
                       gs_load16(at + 16) == gs_load16(other + 16));
 }
 
-#define GS_PORTABLE_TESTS \
-    ((struct gs_byte_tests){ gs_equal_portable, gs_within_portable, gs_same_portable })
+#define GS_PORTABLE_TESTS                                                                \
+    ((struct gs_byte_tests){ gs_equal_portable, gs_bracket_portable, gs_within_portable, \
+                             gs_same_portable })
 
 #if GS_HAVE_AVX2
 GS_TARGET_AVX2 static inline __m256i gs_load32(const char *at)
@@ -74,18 +97,34 @@ GS_TARGET_AVX2 static inline __m256i gs_load32(const char *at)
     return _mm256_loadu_si256((const __m256i *)at);
 }
 
+/* From memory. GCC 12 would build a constant anew, in three instructions, each time it is used. */
+extern const char gs_repeated_bytes[256][GS_SIGHT];
+
+GS_TARGET_AVX2 static inline __m256i gs_repeat32(char byte)
+{
+    return gs_load32(gs_repeated_bytes[(unsigned char)byte]);
+}
+
 GS_TARGET_AVX2 static inline uint32_t gs_equal_avx2(const char *at, char byte)
 {
-    return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(gs_load32(at), _mm256_set1_epi8(byte)));
+    return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(gs_load32(at), gs_repeat32(byte)));
+}
+
+GS_TARGET_AVX2 static inline uint32_t gs_bracket_avx2(const char *at, char square)
+{
+    __m256i curled = _mm256_or_si256(gs_load32(at), gs_repeat32(0x20));
+
+    return (uint32_t)_mm256_movemask_epi8(
+        _mm256_cmpeq_epi8(curled, gs_repeat32((char)(square | 0x20))));
 }
 
 GS_TARGET_AVX2 static inline uint32_t gs_within_avx2(const char *at, char least, char most)
 {
     /* The addition moves the range to the bottom of the signed bytes. */
-    __m256i moved = _mm256_add_epi8(gs_load32(at), _mm256_set1_epi8((char)(128 - least)));
+    __m256i moved = _mm256_add_epi8(gs_load32(at), gs_repeat32((char)(128 - least)));
 
     return (uint32_t)_mm256_movemask_epi8(
-        _mm256_cmpgt_epi8(_mm256_set1_epi8((char)(most - least - 127)), moved));
+        _mm256_cmpgt_epi8(gs_repeat32((char)(most - least - 127)), moved));
 }
 
 GS_TARGET_AVX2 static inline uint32_t gs_same_avx2(const char *at, const char *other)
@@ -93,7 +132,8 @@ GS_TARGET_AVX2 static inline uint32_t gs_same_avx2(const char *at, const char *o
     return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(gs_load32(at), gs_load32(other)));
 }
 
-#define GS_AVX2_TESTS ((struct gs_byte_tests){ gs_equal_avx2, gs_within_avx2, gs_same_avx2 })
+#define GS_AVX2_TESTS \
+    ((struct gs_byte_tests){ gs_equal_avx2, gs_bracket_avx2, gs_within_avx2, gs_same_avx2 })
 #else
 #define GS_AVX2_TESTS GS_PORTABLE_TESTS
 #endif

@@ -1,13 +1,16 @@
 /* The layouts form a tree of steps. Each step is a stretch of fixed text and the value after it. */
 #include "codec/json/picker.h"
 
-#include "codec/json/skip_loops.h"
+#include <stdlib.h>
+
+#include "codec/json/bytes.h"
+#include "codec/json/skip.h"
 
 enum {
-    MOST_STEPS = 4096,
+    MOST_STEPS = 4096, /* then all is forgotten */
     MOST_ALTERNATIVES = 32,
-    MOST_VALUES = 96, /* in a layout */
-    NO_STEP = 0,      /* the root follows nothing, so its number is free */
+    LOOKAHEAD = 3 * GS_SIGHT, /* a step's text, and then its value */
+    MOST_VALUES = 96,         /* in a layout */
 };
 
 enum sequel {
@@ -19,10 +22,10 @@ enum sequel {
 };
 
 struct gs_json_step {
-    char text[GS_SIGHT]; /* ends with the quote or bracket that opens the value */
-    uint32_t unused;     /* a bit for each byte after the text */
+    _Alignas(64) char text[GS_SIGHT]; /* ends with the quote or bracket that opens the value */
+    uint32_t unused;                  /* a bit for each byte after the text */
     uint8_t size, sequel, field;
-    uint16_t next, alternative;
+    struct gs_json_step *next, *alternative;
     uint64_t fields; /* of the whole object, at its END */
 };
 
@@ -79,72 +82,67 @@ static void parse_members(const struct gs_json_picker *picker, struct gs_json *j
     }
 }
 
-/* Finds the step among those that may follow `*after`, or adds it, and moves there. */
-static bool learn_step(struct gs_json_picker *picker, size_t *after, struct gs_json_step step)
+/* Finds the step among the alternatives at `link`, or adds it. Returns the link to those that
+ * follow it, or NULL if there is no room. */
+static struct gs_json_step **learn_step(struct gs_json_picker *picker, struct gs_json_step **link,
+                                        const struct gs_json_step *step)
 {
-    size_t last = NO_STEP, count = 0;
-
-    for (size_t at = picker->steps.items[*after].next; at != NO_STEP; count++) {
-        const struct gs_json_step *known = &picker->steps.items[at];
-
-        if (known->size == step.size && known->sequel == step.sequel &&
-            memcmp(known->text, step.text, step.size) == 0) {
-            *after = at;
-            return true;
-        }
-        last = at;
-        at = known->alternative;
+    for (size_t count = 0; *link; link = &(*link)->alternative) {
+        if ((*link)->size == step->size && (*link)->sequel == step->sequel &&
+            memcmp((*link)->text, step->text, step->size) == 0)
+            return &(*link)->next;
+        if (++count == MOST_ALTERNATIVES)
+            return NULL;
     }
-    if (count == MOST_ALTERNATIVES || !gs_vector_push(&picker->steps, step))
-        return false;
-
-    uint16_t added = (uint16_t)(picker->steps.count - 1);
-
-    if (last == NO_STEP)
-        picker->steps.items[*after].next = added;
-    else
-        picker->steps.items[last].alternative = added;
-    *after = added;
-    return true;
+    if (picker->step_count == MOST_STEPS)
+        return NULL;
+    *link = &picker->steps[picker->step_count++];
+    **link = *step;
+    return &(*link)->next;
 }
 
-static bool learn_text(struct gs_json_picker *picker, size_t *after, const char *text, size_t size,
-                       struct gs_json_step last)
+static struct gs_json_step **learn_text(struct gs_json_picker *picker, struct gs_json_step **link,
+                                        struct gs_slice text, struct gs_json_step *last)
 {
-    for (; size >= GS_SIGHT; text += GS_SIGHT, size -= GS_SIGHT) {
+    for (; link && text.size >= GS_SIGHT; text.data += GS_SIGHT, text.size -= GS_SIGHT) {
         struct gs_json_step part = { .size = GS_SIGHT, .sequel = MORE_TEXT };
 
-        memcpy(part.text, text, GS_SIGHT);
-        if (picker->steps.count > MOST_STEPS || !learn_step(picker, after, part))
-            return false;
+        memcpy(part.text, text.data, GS_SIGHT);
+        link = learn_step(picker, link, &part);
     }
-    memcpy(last.text, text, size);
-    last.size = (uint8_t)size;
-    last.unused = UINT32_MAX << size;
-    return learn_step(picker, after, last);
+    if (!link)
+        return NULL;
+    memcpy(last->text, text.data, text.size);
+    last->size = (uint8_t)text.size;
+    last->unused = UINT32_MAX << text.size;
+    return learn_step(picker, link, last);
 }
 
 static void learn(struct gs_json_picker *picker, const struct parse *parse, size_t size)
 {
-    size_t after = 0, done = 0;
+    struct gs_json_step **link = &picker->first;
+    size_t done = 0;
 
-    if (picker->steps.count > MOST_STEPS)
-        picker->steps.count = 0;
-    if (parse->value_count > MOST_VALUES || !gs_vector_extend(&picker->steps, 1))
+    if (!picker->steps)
+        picker->steps = aligned_alloc(sizeof(*picker->steps), MOST_STEPS * sizeof(*picker->steps));
+    if (!picker->steps || parse->value_count > MOST_VALUES)
         return;
+    if (picker->step_count == MOST_STEPS) {
+        picker->step_count = 0;
+        picker->first = NULL;
+    }
     for (size_t i = 0; i < parse->value_count; i++) {
         struct value value = parse->values[i];
         char first = parse->start[value.place.at];
         enum sequel sequel = first == '"' ? STRING : first == '[' || first == '{' ? BRACKETS : WORD;
+        struct gs_slice text = { parse->start + done, value.place.at + (sequel != WORD) - done };
 
-        if (!learn_text(picker, &after, parse->start + done,
-                        value.place.at + (sequel != WORD) - done,
-                        (struct gs_json_step){ .sequel = sequel, .field = value.field }))
-            return;
+        link = learn_text(picker, link, text,
+                          &(struct gs_json_step){ .sequel = sequel, .field = value.field });
         done = value.place.at + value.place.size;
     }
-    learn_text(picker, &after, parse->start + done, size - done,
-               (struct gs_json_step){ .sequel = END, .fields = parse->fields });
+    learn_text(picker, link, (struct gs_slice){ parse->start + done, size - done },
+               &(struct gs_json_step){ .sequel = END, .fields = parse->fields });
 }
 
 static uint64_t parse_object(struct gs_json_picker *picker, struct gs_json *json,
@@ -163,71 +161,112 @@ static uint64_t parse_object(struct gs_json_picker *picker, struct gs_json *json
     return parse.fields;
 }
 
-/* Of the bytes that make up nearly all words. Any other then fails to match the next step. */
+/* Nearly all words are numbers, true, false or null. Any other fails to match the next step. */
 GS_ALWAYS_INLINE size_t word_size(const char *at, struct gs_byte_tests tests)
 {
-    uint32_t bytes = tests.within(at, '-', '9') | tests.within(at, 'a', 'z');
+    size_t size = (size_t)__builtin_ctzll(~(uint64_t)tests.within(at, '-', '9'));
 
-    return (size_t)__builtin_ctzll(~(uint64_t)bytes);
+    return GS_UNLIKELY(!size) ? (size_t)__builtin_ctzll(~(uint64_t)tests.within(at, 'a', 'z'))
+                              : size;
 }
 
-/* The end of the string or brackets that open just before `at`, or NULL. */
-GS_ALWAYS_INLINE const char *value_end(const char *at, const char *end, enum sequel sequel,
-                                       struct gs_byte_tests tests)
+/* Of the string that opens just before `at`; 0 if it has an escape or comes near the end. */
+GS_ALWAYS_INLINE size_t plain_string_size(const char *at, const char *last,
+                                          struct gs_byte_tests tests)
 {
-    struct gs_json json = { at - 1, end };
+    for (size_t size = 0;; size += GS_SIGHT) {
+        uint32_t quotes = tests.equal(at + size, '"');
 
-    if (sequel == STRING) {
-        uint32_t quotes = tests.equal(at, '"');
-
-        if (quotes && !(tests.equal(at, '\\') & (quotes - 1)))
-            return at + __builtin_ctz(quotes) + 1;
-        skip_string(&json, tests);
-    } else {
-        skip_brackets(&json, tests);
+        if (GS_UNLIKELY(tests.equal(at + size, '\\') & (quotes - 1)))
+            return 0;
+        if (quotes)
+            return size + (size_t)__builtin_ctz(quotes) + 2;
+        if (at + size > last)
+            return 0;
     }
-    return json.state == GS_JSON_OK ? json.at : NULL;
+}
+
+/* Of the list that opens just before `at`, if it is short, holds only words and lists or only plain
+ * strings, and so needs no general skip; else 0. */
+GS_ALWAYS_INLINE size_t short_list_size(const char *at, struct gs_byte_tests tests)
+{
+    uint64_t closers = gs_test64(tests.bracket, at, ']'), quotes = gs_test64(tests.equal, at, '"');
+    uint64_t openers = gs_test64(tests.bracket, at, '['), last = closers & -closers;
+
+    if (quotes & (last - 1)) {
+        uint64_t inside = last - 1, string_ends = quotes & inside & ~gs_running_parity(quotes);
+        uint64_t faults = ((openers | gs_test64(tests.equal, at, '\\')) & inside) |
+                          (string_ends << 1 & ~(gs_test64(tests.equal, at, ',') | last));
+
+        if (faults || __builtin_parityll(quotes & inside))
+            return 0;
+    } else if (openers & (last - 1)) {
+        /* While inner lists do not nest, their brackets take turns. */
+        uint64_t odd = gs_running_parity(openers | closers);
+
+        last = closers & odd & -(closers & odd);
+        if (((openers & ~odd) | quotes) & (last - 1))
+            return 0;
+    }
+    return last ? (size_t)__builtin_ctzll(last) + 2 : 0;
+}
+
+/* 0 if the string or brackets are not whole. */
+static size_t any_size(const char *opener, const char *end)
+{
+    struct gs_json json = { opener, end };
+
+    if (*opener == '"')
+        gs_json_skip_string(&json);
+    else
+        gs_json_skip_brackets(&json);
+    return (size_t)(json.at - opener);
 }
 
 GS_ALWAYS_INLINE uint64_t pick(struct gs_json_picker *picker, struct gs_json *json,
                                struct gs_json_place *places, struct gs_byte_tests tests)
 {
-    const struct gs_json_step *steps = picker->steps.items;
-    const char *start = json->at, *at = start, *end = json->end;
+    const char *start = json->at, *at = start;
 
-    for (size_t number = steps ? steps->next : NO_STEP; number != NO_STEP;) {
-        const struct gs_json_step *step = &steps[number];
+    if (json->end - start < LOOKAHEAD)
+        return parse_object(picker, json, places);
 
-        if (GS_UNLIKELY(end - at < 2 * GS_SIGHT))
-            break;
-        if ((tests.same(at, step->text) | step->unused) != UINT32_MAX) {
-            number = step->alternative;
+    const char *last = json->end - LOOKAHEAD;
+
+    for (const struct gs_json_step *step = picker->first; step && at <= last;) {
+        if (GS_UNLIKELY((tests.same(at, step->text) | step->unused) != UINT32_MAX)) {
+            step = step->alternative;
             continue;
         }
 
         const char *value = at + step->size;
+        size_t size;
 
         if (step->sequel == WORD) {
-            size_t size = word_size(value, tests);
-
-            if (GS_UNLIKELY(!size)) {
-                number = step->alternative;
-                continue;
-            }
-            at = value + size;
-        } else if (step->sequel == END) {
+            size = word_size(value, tests);
+        } else if (step->sequel <= BRACKETS) {
+            size = step->sequel == STRING ? plain_string_size(value, last, tests)
+                                          : short_list_size(value, tests);
+            value--;
+            if (GS_UNLIKELY(!size))
+                size = any_size(value, json->end);
+        } else if (step->sequel == MORE_TEXT) {
+            at = value;
+            step = step->next;
+            continue;
+        } else {
             json->at = value;
             json->is_at_value = false;
             json->needs_comma = true;
             return step->fields;
-        } else if (step->sequel == MORE_TEXT) {
-            at = value;
-        } else if (!(at = value_end(value--, end, step->sequel, tests))) {
-            break;
         }
-        places[step->field] =
-            (struct gs_json_place){ (uint32_t)(value - start), (uint32_t)(at - value) };
-        number = step->next;
+        if (GS_UNLIKELY(!size)) {
+            step = step->alternative;
+            continue;
+        }
+        places[step->field] = (struct gs_json_place){ (uint32_t)(value - start), (uint32_t)size };
+        at = value + size;
+        step = step->next;
     }
     return parse_object(picker, json, places);
 }
@@ -253,5 +292,5 @@ uint64_t gs_json_pick(struct gs_json_picker *picker, struct gs_json *json,
 
 void gs_json_picker_free(struct gs_json_picker *picker)
 {
-    gs_vector_free(&picker->steps);
+    free(picker->steps);
 }

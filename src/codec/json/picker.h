@@ -4,7 +4,6 @@
 #ifndef GS_CODEC_JSON_PICKER_H
 #define GS_CODEC_JSON_PICKER_H
 
-#include "base/vector.h"
 #include "codec/json/reader.h"
 
 struct gs_json_choice {
@@ -18,7 +17,8 @@ struct gs_json_picker {
     const struct gs_json_choice *choices;
     size_t choice_count;
     const char *inner_key; /* of the member whose own members are the inner choices */
-    GS_VECTOR(struct gs_json_step) steps;
+    struct gs_json_step *steps, *first;
+    size_t step_count;
 };
 
 /* Where a value stands, from the start of its object. */
@@ -32,19 +32,24 @@ uint64_t gs_json_pick(struct gs_json_picker *picker, struct gs_json *json,
                       struct gs_json_place *places);
 void gs_json_picker_free(struct gs_json_picker *picker);
 
-/* The number in the 1 to 8 bytes before `end`, or more than 8 digits can hold if they are not all
- * digits. Eight bytes before `end` must be readable. */
-static inline uint64_t gs_json_eight_digits(const char *end, size_t count)
+/* The number in the last 1 to 8 of the bytes, or UINT32_MAX if they are not all digits. */
+static inline uint64_t gs_json_eight_digits(uint64_t bytes, size_t count)
 {
-    uint64_t bytes;
-
-    memcpy(&bytes, end - 8, sizeof(bytes));
     bytes = (bytes ^ 0x3030303030303030) & (UINT64_MAX << (64 - 8 * count));
     if ((bytes | (bytes + 0x0606060606060606)) & 0xF0F0F0F0F0F0F0F0)
         return UINT32_MAX;
     bytes = (bytes * (1 + (10 << 8)) >> 8) & 0x00FF00FF00FF00FF;
     bytes = (bytes * (1 + (100 << 16)) >> 16) & 0x0000FFFF0000FFFF;
     return bytes * (1 + (UINT64_C(10000) << 32)) >> 32;
+}
+
+/* The last of them is the highest, as hosts are little-endian. */
+static inline uint64_t gs_json_bytes_before(const char *end)
+{
+    uint64_t bytes;
+
+    memcpy(&bytes, end - sizeof(bytes), sizeof(bytes));
+    return bytes;
 }
 
 /* -1 unless the place holds 1 to 16 digits, with room to read them a word at a time. */
@@ -55,8 +60,12 @@ static inline int64_t gs_json_quick_digits(const char *object, struct gs_json_pl
     if (place.size - 1 >= 16 || place.at < 7)
         return -1;
 
-    uint64_t low = gs_json_eight_digits(end, gs_min_size(place.size, 8));
-    uint64_t high = place.size > 8 ? gs_json_eight_digits(end - 8, place.size - 8) : 0;
+    uint64_t low = gs_json_eight_digits(gs_json_bytes_before(end), gs_min_size(place.size, 8));
+
+    if (place.size <= 8)
+        return low == UINT32_MAX ? -1 : (int64_t)low;
+
+    uint64_t high = gs_json_eight_digits(gs_json_bytes_before(end - 8), place.size - 8);
 
     return low == UINT32_MAX || high == UINT32_MAX ? -1 : (int64_t)(high * 100000000 + low);
 }
@@ -73,15 +82,24 @@ static inline int64_t gs_json_picked_integer(const char *object, struct gs_json_
 static inline int64_t gs_json_picked_microseconds(const char *object, struct gs_json_place place)
 {
     const char *end = object + place.at + place.size;
-    bool has_decimals = place.size > 4 && end[-4] == '.';
-    int64_t whole = gs_json_quick_digits(
-        object, (struct gs_json_place){ place.at, place.size - (has_decimals ? 4 : 0) });
 
-    if (whole >= 0 && whole < INT64_MAX / 1000) {
-        uint64_t decimals = has_decimals ? gs_json_eight_digits(end, 3) : 0;
+    if (place.size > 4 && place.at >= 7 && end[-4] == '.') {
+        /* The last eight bytes, closed up over the point, are the last seven digits. */
+        uint64_t bytes = gs_json_bytes_before(end);
+        uint64_t low = gs_json_eight_digits((bytes & 0xFFFFFF0000000000) | (bytes << 32 >> 24),
+                                            gs_min_size(place.size, 8) - 1);
+        int64_t high =
+            place.size <= 8
+                ? 0
+                : gs_json_quick_digits(object, (struct gs_json_place){ place.at, place.size - 8 });
 
-        if (decimals != UINT32_MAX)
-            return whole * 1000 + (int64_t)decimals;
+        if (low != UINT32_MAX && high >= 0 && high < INT64_MAX / 10000000)
+            return high * 10000000 + (int64_t)low;
+    } else {
+        int64_t whole = gs_json_quick_digits(object, place);
+
+        if (whole >= 0 && whole < INT64_MAX / 1000)
+            return whole * 1000;
     }
     return gs_json_microseconds((struct gs_slice){ object + place.at, place.size });
 }

@@ -71,8 +71,10 @@ static int read_piece(struct walk *walk, struct piece *piece, struct gs_error *e
     if (stream->packing == GS_PLAIN) {
         ssize_t got = gs_file_read_at(stream->fd, text, PIECE_BYTES, offset);
 
-        if (got < 0)
-            rc = gs_fail_system(err, errno, "input.unreadable", "cannot read %s", stream->path);
+        if (got < 0) {
+            gs_error_set(err, errno, "input.unreadable", "cannot read %s", stream->path);
+            rc = gs_hint(err, "Check the disk that holds it.");
+        }
         piece->size = got < 0 ? 0 : (size_t)got;
     }
     piece->end_offset = offset + piece->size;

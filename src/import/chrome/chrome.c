@@ -1,6 +1,7 @@
 /* Chrome's trace event format, as PyTorch, JAX, rocprof, rpd and many others write it. */
 #include "import/chrome/chrome.h"
 
+#include "codec/json/skip.h"
 #include "import/chrome/reader.h"
 #include "import/remarks.h"
 #include "import/tables/restorer.h"
@@ -74,12 +75,29 @@ static enum chrome_dialect dialect_of(const struct gs_source *source)
     return CHROME_PLAIN;
 }
 
+/* A third of Kineto's events are flows. It writes the phase first, on a line of its own or not. */
+static bool starts_as_flow(const struct gs_json *json)
+{
+    static const char indented[] = "{\n    \"ph\": \"", compact[] = "{\"ph\": \"";
+    const char *phase = NULL;
+
+    if (json->end - json->at < (ptrdiff_t)sizeof(indented) + 1)
+        return false;
+    if (memcmp(json->at, indented, strlen(indented)) == 0)
+        phase = json->at + strlen(indented);
+    else if (memcmp(json->at, compact, strlen(compact)) == 0)
+        phase = json->at + strlen(compact);
+    return phase && chrome_is_flow(phase[0]) && phase[1] == '"';
+}
+
 static bool read_event(void *user, size_t worker, struct gs_json *json, void *record)
 {
     struct chrome_reader *reader = user;
     struct chrome_picks *picks = record;
     struct chrome_event event = { { json->at }, picks };
 
+    if (starts_as_flow(json) && gs_json_skip_flat_object(json))
+        return false;
     picks->fields = gs_json_pick(&reader->workers[worker].picker, json, picks->places);
     return !chrome_is_flow(chrome_phase(&event));
 }
@@ -161,7 +179,6 @@ static void start_worker(struct chrome_reader *reader, size_t index)
         .processes.keys.width = 1,
         .callers.width = 1,
         .last_caller_lane = GS_NONE,
-        .last_thread.lane = GS_NONE,
     };
 }
 
@@ -171,12 +188,7 @@ static void free_worker(struct chrome_worker *worker)
     gs_buffer_free(&worker->scratch);
     gs_buffer_free(&worker->repaired);
     gs_arena_free(&worker->texts);
-    for (enum gs_kind kind = 0; kind < GS_KIND_COUNT; kind++) {
-        gs_string_set_free(&worker->meanings[kind].names);
-        gs_vector_free(&worker->meanings[kind].meanings);
-    }
-    gs_string_memo_free(&worker->lists);
-    gs_string_memo_free(&worker->stacks);
+    chrome_spellings_free(&worker->spellings);
     gs_tuple_map_free(&worker->processes);
     gs_tuple_set_free(&worker->callers);
     gs_vector_free(&worker->gpu_ranges);

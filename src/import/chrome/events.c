@@ -6,21 +6,6 @@
 #include "import/chrome/reader.h"
 #include "import/remarks.h"
 
-/* September 2001. No machine has been up for as long. */
-#define EARLIEST_EPOCH_TIME INT64_C(1000000000000000000)
-
-struct gs_event_core chrome_core(struct chrome_worker *worker, const struct chrome_event *event,
-                                 int64_t label, int64_t lane)
-{
-    int64_t start = chrome_time(event, CHROME_TIME), end = GS_NONE;
-    int64_t duration = chrome_time(event, CHROME_DURATION);
-
-    if (start != GS_NONE && duration != GS_NONE && __builtin_add_overflow(start, duration, &end))
-        end = INT64_MAX;
-    worker->has_epoch_times |= start >= EARLIEST_EPOCH_TIME;
-    return (struct gs_event_core){ event->row, start, end, label, lane };
-}
-
 struct gs_event_batch *chrome_emit(struct chrome_worker *worker, const struct chrome_event *event,
                                    enum gs_kind kind, struct gs_event_core core)
 {
@@ -51,15 +36,16 @@ void chrome_remark(struct gs_builder *builder, const struct gs_remark_type *type
 static int64_t counter_label(struct chrome_worker *worker, struct gs_slice prefix,
                              struct gs_slice key)
 {
-    bool is_idle = prefix.size &&
-                   (worker->reader->dialect == CHROME_RPD || gs_slice_is(key, "value") ||
-                    (key.size == prefix.size && strncasecmp(key.data, prefix.data, key.size) == 0));
+    bool is_redundant =
+        prefix.size &&
+        (worker->reader->dialect == CHROME_RPD || gs_slice_is(key, "value") ||
+         (key.size == prefix.size && strncasecmp(key.data, prefix.data, key.size) == 0));
     struct gs_buffer quoted = { 0 };
 
     gs_buffer_add_char(&quoted, '"');
     gs_buffer_add(&quoted, prefix.data, prefix.size);
-    gs_buffer_add(&quoted, " ", prefix.size && !is_idle);
-    gs_buffer_add(&quoted, key.data, is_idle ? 0 : key.size);
+    gs_buffer_add(&quoted, " ", prefix.size && !is_redundant);
+    gs_buffer_add(&quoted, key.data, is_redundant ? 0 : key.size);
     gs_buffer_add_char(&quoted, '"');
     chrome_require(worker->builder, !quoted.failed);
 
@@ -145,7 +131,6 @@ static void add_instant(struct chrome_worker *worker, const struct chrome_event 
 static enum gs_kind kind_of(struct chrome_worker *worker, const struct chrome_event *event)
 {
     enum gs_kind kind = chrome_kind_of_category(worker, chrome_word(event, CHROME_CATEGORY));
-    struct gs_slice pid = chrome_word(event, CHROME_PID);
 
     /* Other programs have categories named "runtime" and "kernel" too. */
     if (kind != GS_KIND_COUNT &&
@@ -154,6 +139,9 @@ static enum gs_kind kind_of(struct chrome_worker *worker, const struct chrome_ev
          chrome_has(event, CHROME_CORRELATION) || chrome_has(event, CHROME_STREAM) ||
          chrome_after(chrome_word(event, CHROME_CATEGORY), "_").data))
         return kind;
+
+    struct gs_slice pid = chrome_word(event, CHROME_PID);
+
     /* The old autograd profiler times each operator on the host, and again on the GPU. */
     if (gs_slice_is(pid, "CPU functions"))
         return GS_OPERATOR;
@@ -209,7 +197,8 @@ static void add_edge(struct chrome_worker *worker, const struct chrome_event *ev
     if (kind == GS_KIND_COUNT || kind == GS_COUNTER)
         kind = GS_RANGE;
     if (is_asynchronous)
-        meaning.label = range_label(worker, chrome_string(worker, name), GS_LABEL_START_END);
+        meaning.label =
+            (int32_t)range_label(worker, chrome_string(worker, name), GS_LABEL_START_END);
     else if (!is_end)
         meaning = chrome_meaning(worker, kind, name);
 
@@ -219,7 +208,7 @@ static void add_edge(struct chrome_worker *worker, const struct chrome_event *ev
         .row = event->row,
         .origin = event->origin,
         .correlation = chrome_integer(event, CHROME_CORRELATION),
-        .label = (int32_t)meaning.label,
+        .label = meaning.label,
         .lane = is_end ? 0 : (int32_t)chrome_kineto_lane(worker, event, kind),
         .kind = meaning.kind,
         .is_end = is_end,

@@ -211,10 +211,13 @@ static void describe_devices(struct chrome_reader *reader)
 void chrome_apply_facts(struct chrome_reader *reader)
 {
     struct gs_facts *facts = gs_builder_facts(reader->builder);
-    bool has_epoch_times = false;
+    int64_t epoch_votes = 0;
 
     for (size_t i = 0; i < reader->context->threads; i++)
-        has_epoch_times |= reader->workers[i].has_epoch_times;
+        epoch_votes += reader->workers[i].epoch_votes;
+
+    bool has_epoch_times = epoch_votes > 0;
+
     /* Tools that rewrite a trace may add the base to its times, and keep the member. */
     if (reader->facts.base_time != GS_NONE && !has_epoch_times)
         gs_builder_shift_times(reader->builder, reader->facts.base_time);

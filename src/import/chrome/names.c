@@ -1,12 +1,20 @@
 /* Turns categories, names, lists and stacks into the model's numbers, once for each spelling. */
-#include "base/hash.h"
 #include "codec/json/skip.h"
 #include "import/chrome/reader.h"
 #include "import/labels.h"
 
+/* The uses of a text, besides as the name of each kind. */
 enum {
-    MOST_REMEMBERED = 1 << 16
+    AS_CATEGORY = GS_KIND_COUNT,
+    AS_LIST,
+    AS_STACK,
 };
+
+static int64_t remember(struct chrome_worker *worker, uint64_t key, int64_t number)
+{
+    chrome_remember(&worker->spellings, (struct chrome_spelling){ key, .number = number });
+    return number;
+}
 
 static enum gs_kind find_category(struct gs_slice category)
 {
@@ -35,22 +43,10 @@ static enum gs_kind find_category(struct gs_slice category)
 
 enum gs_kind chrome_kind_of_category(struct chrome_worker *worker, struct gs_slice category)
 {
-    if (!category.size || category.size > sizeof(worker->categories->text))
-        return GS_KIND_COUNT;
-    for (size_t i = 0; i < CHROME_RECENT_CATEGORIES; i++) {
-        const struct chrome_category *known = &worker->categories[i];
+    uint64_t key = chrome_spelling_key(category, AS_CATEGORY);
+    const struct chrome_spelling *known = chrome_recall(&worker->spellings, key);
 
-        if (known->size == category.size && memcmp(known->text, category.data, known->size) == 0)
-            return known->kind;
-    }
-
-    struct chrome_category *fresh =
-        &worker->categories[worker->next_category++ % CHROME_RECENT_CATEGORIES];
-
-    memcpy(fresh->text, category.data, category.size);
-    fresh->size = (uint8_t)category.size;
-    fresh->kind = find_category(category);
-    return fresh->kind;
+    return (enum gs_kind)(known ? known->number : remember(worker, key, find_category(category)));
 }
 
 /* From "Pinned -> Device)" or "Device)". */
@@ -79,8 +75,10 @@ static bool is_annotation(struct gs_slice name)
 static struct gs_label copy_label(struct gs_builder *builder, struct gs_slice name)
 {
     static const char *const xla_names[] = {
-        [GS_COPY_HOST_TO_DEVICE] = "MemcpyH2D",   [GS_COPY_DEVICE_TO_HOST] = "MemcpyD2H",
-        [GS_COPY_DEVICE_TO_DEVICE] = "MemcpyD2D", [GS_COPY_PEER_TO_PEER] = "MemcpyP2P",
+        [GS_COPY_HOST_TO_DEVICE] = "MemcpyH2D",
+        [GS_COPY_DEVICE_TO_HOST] = "MemcpyD2H",
+        [GS_COPY_DEVICE_TO_DEVICE] = "MemcpyD2D",
+        [GS_COPY_PEER_TO_PEER] = "MemcpyP2P",
     };
     struct gs_label label = gs_copy_label(builder, name);
 
@@ -119,7 +117,7 @@ static struct chrome_meaning find_meaning(struct chrome_worker *worker, enum gs_
     if (kind == GS_OPERATOR && is_annotation(name))
         kind = GS_RANGE;
     return (struct chrome_meaning){
-        .label = gs_builder_label(worker->builder, label_of(worker->builder, kind, name)),
+        .label = (int32_t)gs_builder_label(worker->builder, label_of(worker->builder, kind, name)),
         .kind = (int8_t)kind,
         .source_memory = memory_kind(chrome_after(name, "(")),
         .target_memory = memory_kind(chrome_after(name, "-> ")),
@@ -131,21 +129,16 @@ static struct chrome_meaning find_meaning(struct chrome_worker *worker, enum gs_
 struct chrome_meaning chrome_meaning(struct chrome_worker *worker, enum gs_kind kind,
                                      struct gs_slice name)
 {
-    struct chrome_meanings *memo = &worker->meanings[kind];
-    int64_t known = name.data ? gs_string_find(&memo->names, name) : -1;
+    uint64_t key = chrome_spelling_key(name, kind);
+    const struct chrome_spelling *known = chrome_recall(&worker->spellings, key);
 
-    if (known >= 0)
-        return memo->meanings.items[known];
+    if (known)
+        return known->meaning;
 
-    struct chrome_meaning meaning = find_meaning(worker, kind, name);
+    struct chrome_spelling fresh = { key, .meaning = find_meaning(worker, kind, name) };
 
-    if (memo->meanings.count > MOST_REMEMBERED ||
-        (name.data &&
-         (!gs_vector_push(&memo->meanings, meaning) || gs_string_add(&memo->names, name) < 0))) {
-        gs_string_set_free(&memo->names);
-        memo->meanings.count = 0;
-    }
-    return meaning;
+    chrome_remember(&worker->spellings, fresh);
+    return fresh.meaning;
 }
 
 int64_t chrome_string(struct chrome_worker *worker, struct gs_slice value)
@@ -154,15 +147,6 @@ int64_t chrome_string(struct chrome_worker *worker, struct gs_slice value)
 
     chrome_require(worker->builder, !worker->scratch.failed);
     return gs_emitter_string(worker->emitter, text);
-}
-
-/* A memo only saves work, so it starts again when it is large or memory is short. */
-static int64_t remember(struct gs_string_memo *memo, struct gs_slice value, int64_t number)
-{
-    if (memo->strings.count > MOST_REMEMBERED || !gs_vector_push(&memo->strings, number) ||
-        gs_string_add(&memo->texts, value) < 0)
-        gs_string_memo_free(memo);
-    return number;
 }
 
 void chrome_add_tidily(struct gs_buffer *out, struct gs_slice value)
@@ -186,16 +170,17 @@ int64_t chrome_list(struct chrome_worker *worker, struct gs_slice value)
     if (!value.size || value.data[0] != '[')
         return GS_NONE;
 
-    int64_t known = gs_string_find(&worker->lists.texts, value);
+    uint64_t key = chrome_spelling_key(value, AS_LIST);
+    const struct chrome_spelling *known = chrome_recall(&worker->spellings, key);
     struct gs_buffer *tidy = &worker->scratch;
 
-    if (known >= 0)
-        return worker->lists.strings.items[known];
+    if (known)
+        return known->number;
     gs_buffer_clear(tidy);
     chrome_add_tidily(tidy, value);
     chrome_require(worker->builder, !tidy->failed);
     return remember(
-        &worker->lists, value,
+        worker, key,
         gs_builder_string(worker->builder, (struct gs_slice){ tidy->data, tidy->size }));
 }
 
@@ -230,13 +215,12 @@ int64_t chrome_stack(struct chrome_worker *worker, struct gs_slice value)
     if (!gs_json_is_string(value) || value.size == 2)
         return GS_NONE;
 
-    int64_t known = gs_string_find(&worker->stacks.texts, value), depth = 0;
+    uint64_t key = chrome_spelling_key(value, AS_STACK);
+    int64_t id = (int64_t)(key >> 3), depth = 0; /* the same whichever thread meets it first */
 
-    if (known >= 0)
-        return worker->stacks.strings.items[known];
+    if (chrome_recall(&worker->spellings, key))
+        return id;
 
-    /* A hash is the same whichever thread meets the stack first. */
-    int64_t id = (int64_t)(gs_hash_bytes(value.data, value.size, 0) >> 3);
     struct gs_slice frames = gs_json_text(value, &worker->scratch), frame;
 
     chrome_require(worker->builder, !worker->scratch.failed);
@@ -247,5 +231,5 @@ int64_t chrome_stack(struct chrome_worker *worker, struct gs_slice value)
                               GS_NONE);
         }
     }
-    return remember(&worker->stacks, value, id);
+    return remember(worker, key, id);
 }

@@ -23,20 +23,13 @@ int64_t chrome_process(struct chrome_worker *worker, int64_t pid)
 
 int64_t chrome_thread_lane(struct chrome_worker *worker, int64_t pid, int64_t tid)
 {
-    if (worker->last_thread.pid == pid && worker->last_thread.tid == tid &&
-        worker->last_thread.lane != GS_NONE)
-        return worker->last_thread.lane;
-
     /* Kineto gives its overhead the pid -1, and Python's idle threads the pid 0. */
     bool is_unknown = worker->reader->dialect == CHROME_KINETO && (pid == 0 || pid == -1);
     struct gs_place place = gs_place_in(chrome_process(worker, is_unknown ? GS_NONE : pid));
 
     place.thread = gs_or(tid, 0);
     place.domain = 0;
-    worker->last_thread.pid = pid;
-    worker->last_thread.tid = tid;
-    worker->last_thread.lane = gs_emitter_lane(worker->emitter, place);
-    return worker->last_thread.lane;
+    return gs_emitter_lane(worker->emitter, place);
 }
 
 static void add_title(struct chrome_worker *worker, int64_t row, int64_t pid, struct gs_slice value)
@@ -46,7 +39,7 @@ static void add_title(struct chrome_worker *worker, int64_t row, int64_t pid, st
     chrome_require(worker->builder, gs_vector_push(&worker->titles, title));
 }
 
-int64_t chrome_host_lane(struct chrome_worker *worker, const struct chrome_event *event)
+static int64_t find_host_lane(struct chrome_worker *worker, const struct chrome_event *event)
 {
     int64_t pid = chrome_id(event, CHROME_PID);
 
@@ -55,6 +48,23 @@ int64_t chrome_host_lane(struct chrome_worker *worker, const struct chrome_event
         gs_tuple_map_get(&worker->processes, &pid) == GS_NONE)
         add_title(worker, -1, pid, chrome_value(event, CHROME_PID));
     return chrome_thread_lane(worker, pid, chrome_id(event, CHROME_TID));
+}
+
+/* Most events are of the same thread as the last, which shows without reading the numbers. */
+int64_t chrome_host_lane(struct chrome_worker *worker, const struct chrome_event *event)
+{
+    struct gs_slice pid = chrome_value(event, CHROME_PID), tid = chrome_value(event, CHROME_TID);
+    size_t size =
+        pid.data && tid.data && tid.data > pid.data ? (size_t)(tid.data - pid.data) + tid.size : 0;
+
+    if (!size || size > CHROME_LONGEST_IDS)
+        return find_host_lane(worker, event);
+    if (size != worker->last_thread.size || memcmp(pid.data, worker->last_thread.text, size) != 0) {
+        memcpy(worker->last_thread.text, pid.data, size);
+        worker->last_thread.size = size;
+        worker->last_thread.lane = find_host_lane(worker, event);
+    }
+    return worker->last_thread.lane;
 }
 
 int64_t chrome_gpu_lane(struct chrome_worker *worker, int64_t process, int64_t device,

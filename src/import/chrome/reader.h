@@ -4,7 +4,9 @@
 
 #include <pthread.h>
 
+#include "base/cpu.h"
 #include "import/chrome/event.h"
+#include "import/chrome/spellings.h"
 #include "import/emitter.h"
 #include "import/importer.h"
 
@@ -12,7 +14,7 @@ enum {
     /* A counter event has several values. Each one's row is the event's times this, plus its
      * position. */
     CHROME_MOST_SERIES = 1000,
-    CHROME_RECENT_CATEGORIES = 8,
+    CHROME_LONGEST_IDS = 64,
 };
 
 /* Who wrote the file. Events with Kineto's categories are understood in a plain file too. */
@@ -32,26 +34,6 @@ enum chrome_role {
     CHROME_COPIES,
     CHROME_CALLS,
     CHROME_GPU_STREAM, /* of a thread */
-};
-
-/* What the events with one name and kind have in common. */
-struct chrome_meaning {
-    int64_t label;
-    int8_t kind;
-    int8_t source_memory, target_memory; /* -1 if unknown */
-    bool counts_work_items;              /* of a call, in the grid that it launches */
-};
-
-/* Memos by the text as it is written, which start again when they grow large. */
-struct chrome_meanings {
-    struct gs_string_set names;
-    GS_VECTOR(struct chrome_meaning) meanings;
-};
-
-struct chrome_category {
-    char text[31];
-    uint8_t size;
-    enum gs_kind kind;
 };
 
 /* An event whose lane or grid is known only once all are read. */
@@ -86,18 +68,17 @@ struct chrome_worker {
     struct gs_json_picker picker;
     struct gs_buffer scratch, repaired;
     struct gs_arena texts; /* of the event that is being restored */
-    bool has_epoch_times;
+    int64_t epoch_votes;   /* the times that count from 1970, less the others */
 
-    struct chrome_category categories[CHROME_RECENT_CATEGORIES];
-    size_t next_category;
-    struct chrome_meanings meanings[GS_KIND_COUNT];
-    struct gs_string_memo lists, stacks;
+    struct chrome_spellings spellings;
     int64_t alloc_labels[2];
     struct gs_tuple_map processes; /* by pid */
     struct gs_tuple_set callers;   /* the lanes with calls */
     int64_t last_caller_lane;
     struct {
-        int64_t pid, tid, lane;
+        char text[CHROME_LONGEST_IDS]; /* from the pid's value to the tid's */
+        size_t size;
+        int64_t lane;
     } last_thread;
 
     GS_VECTOR(struct chrome_waiting) gpu_ranges;
@@ -182,9 +163,6 @@ void chrome_settle_processes(struct chrome_reader *reader);
 
 /* events.c */
 void chrome_add_event(struct chrome_worker *worker, const struct chrome_event *event);
-/* With the event's row and times. */
-struct gs_event_core chrome_core(struct chrome_worker *worker, const struct chrome_event *event,
-                                 int64_t label, int64_t lane);
 struct gs_event_batch *chrome_emit(struct chrome_worker *worker, const struct chrome_event *event,
                                    enum gs_kind kind, struct gs_event_core core);
 /* Counts the event, and says where the first of its sort is. */
@@ -225,6 +203,23 @@ int chrome_restore(struct chrome_worker *worker, const struct chrome_event *even
 int chrome_read_record(struct gs_source *source, struct gs_record_place place,
                        struct gs_arena *arena, struct gs_cell **cells, size_t *count,
                        struct gs_error *err);
+
+/* September 2001. No machine has been up for as long. */
+#define CHROME_EARLIEST_EPOCH_TIME INT64_C(1000000000000000000)
+
+/* With the event's row and times. */
+GS_ALWAYS_INLINE struct gs_event_core chrome_core(struct chrome_worker *worker,
+                                                  const struct chrome_event *event, int64_t label,
+                                                  int64_t lane)
+{
+    int64_t start = chrome_time(event, CHROME_TIME), end = GS_NONE;
+    int64_t duration = chrome_time(event, CHROME_DURATION);
+
+    if (start != GS_NONE && duration != GS_NONE && __builtin_add_overflow(start, duration, &end))
+        end = INT64_MAX;
+    worker->epoch_votes += start >= CHROME_EARLIEST_EPOCH_TIME ? 1 : -(start > 0);
+    return (struct gs_event_core){ event->row, start, end, label, lane };
+}
 
 static inline struct gs_event_batch *chrome_emit_waiting(struct gs_emitter *emitter,
                                                          enum gs_kind kind,
