@@ -1,6 +1,8 @@
 /* The input is JSON objects, one after another. A picker that has learnt from the earlier ones must
  * read each exactly as a new one does, and its short cuts must give the plain conversions' numbers.
  */
+#include <stdlib.h>
+
 #include "codec/json/picker.h"
 
 static const struct gs_json_choice choices[] = {

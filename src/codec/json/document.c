@@ -4,8 +4,7 @@
 #include "codec/json/skip.h"
 
 enum {
-    READ_BYTES = 128 << 10,
-    LARGEST_SKIPPED_AT_ONCE = 1 << 20,
+    LARGEST_SKIPPED_AT_ONCE = 4 * GS_JSON_READ_BYTES
 };
 
 static size_t unread(const struct gs_json_document *document)
@@ -17,7 +16,7 @@ static size_t unread(const struct gs_json_document *document)
 static bool refill(struct gs_json_document *document)
 {
     struct gs_buffer *window = &document->window;
-    size_t kept = unread(document), wanted = gs_max_size(kept, READ_BYTES), got = 0;
+    size_t kept = unread(document), wanted = gs_max_size(kept, GS_JSON_READ_BYTES), got = 0;
 
     if (document->is_drained || document->has_failed)
         return false;

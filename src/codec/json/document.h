@@ -8,7 +8,12 @@
 #include "codec/json/reader.h"
 
 enum {
-    GS_JSON_LARGEST_VALUE = 64 << 20 /* that is held in memory at once */
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+    GS_JSON_READ_BYTES = 512, /* so that short inputs take many reads */
+#else
+    GS_JSON_READ_BYTES = 256 << 10, /* stays in a core's cache until it is handed over */
+#endif
+    GS_JSON_LARGEST_VALUE = 64 << 20, /* that is held in memory at once */
 };
 
 struct gs_json_document {

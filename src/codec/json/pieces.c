@@ -9,11 +9,7 @@
 #include "codec/json/items.h"
 
 enum {
-#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
-    PIECE_BYTES = 256,
-#else
-    PIECE_BYTES = 256 << 10, /* stays in a core's cache from reading to handing over */
-#endif
+    PIECE_BYTES = GS_JSON_READ_BYTES,
     HEADROOM = PIECE_BYTES / 4, /* before a piece, for what the one before left over */
 };
 
