@@ -267,7 +267,7 @@ static bool draw(void *user, struct gs_drawn *event)
     uint64_t track = event->track ? track_uuid(perfetto, event->track) : FACTS_UUID;
     uint64_t type = type_of(event);
 
-    if (event->is_first_on_track)
+    if (event->track && event->is_first_on_track)
         describe_track(perfetto, event->track);
 
     struct opened opened = open_event(perfetto, type, track, event->time);

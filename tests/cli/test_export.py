@@ -451,6 +451,7 @@ def test_a_timeline_named_gz_is_compressed(gpuscope, write, out, form):
     for _ in ("new", "replaced"):
         assert gpuscope.row(*command, packed)["bytes"] == packed.stat().st_size
     assert gzip.decompress(packed.read_bytes()) == out.read_bytes()
+    assert gpuscope.data("stats", packed) == gpuscope.data("stats", command[1])
 
 
 @pytest.mark.parametrize("form", FORMATS)

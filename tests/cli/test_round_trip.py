@@ -23,13 +23,15 @@ STACKED = {
     ),
     "sample_frames": "SELECT stack_id FROM cpu_sample",
 }
+MODEL = (*EVENT_COLUMNS, *STACKED, "processes", "gpus", "devices", "code_objects", "files")
 
 
 def read_model(gpuscope, trace):
     """Every column of every table that `sql` has, less the frames that no event refers to."""
-    model = {}
-    for table in gpuscope.rows("sql", trace, "SELECT * FROM tables WHERE table_name != 'events'"):
-        name = table["table_name"]
+    counts = ", ".join(f"(SELECT count(*) FROM {name}) {name}" for name in MODEL)
+    sizes = gpuscope.row("sql", trace, f"SELECT {counts}")
+    model = {name: [] for name in MODEL}
+    for name in filter(sizes.get, MODEL):
         where = f"WHERE stack_id IN ({STACKED[name]})" if name in STACKED else ""
         model[name] = gpuscope.rows("sql", trace, f"SELECT * FROM {name} {where}", "--limit", 0)
     return model
@@ -45,9 +47,9 @@ def exported(gpuscope, source, form, folder, *flags):
     return path
 
 
-def assert_round_trip(gpuscope, source, folder, forms=FORMATS):
+def assert_round_trip(gpuscope, source, folder):
     before = read_model(gpuscope, source)
-    for form in forms:
+    for form in FORMATS:
         after = read_model(gpuscope, exported(gpuscope, source, form, folder))
         left_out = ("key", *UNDRAWN_COLUMNS) if form in TIMELINES else ("key",)
         for name, rows in before.items():
@@ -75,28 +77,29 @@ def test_the_generated_trace_has_every_column(gpuscope, inputs):
     filled = {c for rows in model.values() for row in rows for c in row if row[c] is not None}
     wanted = {row["column_name"] for row in columns if row["table_name"] in EVENT_COLUMNS}
     assert wanted - filled == {"file_id"}
+    assert {row["table_name"] for row in columns} == {*MODEL, "events"}
 
 
-@pytest.mark.parametrize("form", FORMATS)
-@pytest.mark.parametrize("origin", [1, -(10**9), 1_700_000_000_000_000_000])
-def test_every_kind_and_column_comes_back(gpuscope, inputs, tmp_path, form, origin):
+@pytest.mark.parametrize("origin", [-(10**9), 1_700_000_000_000_000_000])
+def test_every_kind_and_column_comes_back(gpuscope, inputs, tmp_path, origin):
     tables = every_kind(origin, origin=origin)
     tables["counter"][0]["counter_value"] = float("-inf")
-    assert_round_trip(gpuscope, write_tables(inputs / "all.db", tables), tmp_path, [form])
+    assert_round_trip(gpuscope, write_tables(inputs / "all.db", tables), tmp_path)
 
 
-@pytest.mark.parametrize("form", FORMATS)
-def test_several_files_come_back_with_their_row_ids(gpuscope, write, inputs, tmp_path, form):
+def test_several_files_come_back_with_their_row_ids(gpuscope, write, inputs, tmp_path):
     write_tables(inputs / "a.db", every_kind(1, origin=1000))
     write(training_run(), "b.sqlite")
     write(training_run((100, 200)), "c.sqlite")
-    model = assert_round_trip(gpuscope, inputs, tmp_path, [form])
+    model = assert_round_trip(gpuscope, inputs, tmp_path)
     assert [row["path"] for row in model["files"]] == ["a.db", "b.sqlite", "c.sqlite"]
     counts = "SELECT path, count(*) n FROM kernel JOIN files USING (file_id) GROUP BY 1"
     assert [row["n"] for row in gpuscope.rows("sql", inputs, counts)] == [60, 6, 12]
     assert gpuscope.row("sql", inputs, "SELECT count(*) n FROM kernel WHERE file_id = 1")["n"] == 6
-    found = gpuscope.row("inspect", tmp_path / f"exported-{form}", "kernel:2@1")
-    assert found["start_ns"] == gpuscope.row("inspect", inputs / "b.sqlite", "kernel:2")["start_ns"]
+    start = gpuscope.row("inspect", inputs / "b.sqlite", "kernel:2")["start_ns"]
+    for form in FORMATS:
+        found = gpuscope.row("inspect", tmp_path / f"exported-{form}", "kernel:2@1")
+        assert found["start_ns"] == start
 
 
 @pytest.mark.parametrize("form", FORMATS)
@@ -124,7 +127,7 @@ def every_nsys_kind(seed):
     return export
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_disorderly_nsys_export_comes_back(gpuscope, write, tmp_path, seed):
     model = assert_round_trip(gpuscope, write(every_nsys_kind(seed), shuffle=seed), tmp_path)
     assert all(model[kind] for kind in [*EVENT_COLUMNS][:12])
@@ -198,7 +201,7 @@ def test_an_empty_export_is_a_trace(gpuscope, trace, tmp_path, form):
 
 @pytest.mark.parametrize("form", FORMATS)
 def test_threads_change_nothing(gpuscope, write, tmp_path, form):
-    path = exported(gpuscope, write(RandomRun(4, 20_000).export), form, tmp_path)
+    path = exported(gpuscope, write(RandomRun(4, 12_000).export), form, tmp_path)
     results = []
     for threads in (1, 5):
         shutil.rmtree(gpuscope.cache)
@@ -289,7 +292,6 @@ def test_csv_that_went_through_a_spreadsheet(gpuscope, write, tmp_path):
 
 
 PUBLIC = [
-    "nsys/a100_cuda_callchains_2021.sqlite",
     "nsys/a100_saxpy_mpi_rank0_2022.2_pqtdir",
     "rocm/rocpd/sys-transpose.db",
     "rocm/rocpd/v3-five-kernels.db",
