@@ -41,7 +41,15 @@ file(GLOB_RECURSE LIBRARY_SOURCES CONFIGURE_DEPENDS src/*.c)
 file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
 list(FILTER LIBRARY_SOURCES EXCLUDE REGEX "/src/cli/[^/]*$")
 
-add_library(libgpuscope STATIC ${LIBRARY_SOURCES})
+file(GLOB_RECURSE SKILL_PAGES CONFIGURE_DEPENDS skills/*.md)
+add_custom_command(
+  OUTPUT skill_pages.c
+  COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/skills/gpuscope -DOUTPUT=skill_pages.c
+          -P ${PROJECT_SOURCE_DIR}/scripts/embed_skill.cmake
+  DEPENDS ${SKILL_PAGES} scripts/embed_skill.cmake
+  VERBATIM)
+
+add_library(libgpuscope STATIC ${LIBRARY_SOURCES} ${PROJECT_BINARY_DIR}/skill_pages.c)
 set_target_properties(libgpuscope PROPERTIES OUTPUT_NAME gpuscope)
 target_include_directories(libgpuscope PUBLIC src)
 target_link_libraries(libgpuscope PUBLIC PkgConfig::DEPS Threads::Threads m ${CMAKE_DL_LIBS})

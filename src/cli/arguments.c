@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "verbs/verbs.h"
+#include "cli/verbs.h"
 
 static const struct gs_flag format_flag = {
     "format", "FORMAT",
@@ -59,8 +59,8 @@ static const struct gs_flag *find_flag(const struct gs_verb *verb, const char *w
 
     if (!flag && verb)
         return find_in(verb->flags, word);
-    for (size_t i = 0; !flag && gs_verbs[i]; i++)
-        flag = find_in(gs_verbs[i]->flags, word);
+    for (size_t i = 0; !flag && gs_program_verb(i); i++)
+        flag = find_in(gs_program_verb(i)->flags, word);
     return flag;
 }
 
@@ -152,9 +152,9 @@ static int fail_flag(const struct gs_verb *verb, const char *word, struct gs_err
     }
     gs_error_set(err, 0, GS_ERROR_USAGE, "%s has no flag %.*s", verb ? verb->name : "the program",
                  (int)strcspn(word, "="), word);
-    for (size_t i = 0; gs_verbs[i]; i++) {
-        if (!verb || verb == gs_verbs[i])
-            offer_flags(&suggestion, gs_verbs[i]->flags);
+    for (size_t i = 0; gs_program_verb(i); i++) {
+        if (!verb || verb == gs_program_verb(i))
+            offer_flags(&suggestion, gs_program_verb(i)->flags);
     }
     offer_flags(&suggestion, gs_global_flags);
     if (suggestion.best)
@@ -168,8 +168,8 @@ static int fail_family(const char *word, struct gs_error *err)
 {
     struct gs_buffer choices = { 0 };
 
-    for (size_t i = 0; gs_verbs[i]; i++) {
-        const char *second = gs_verb_second_word(gs_verbs[i], word);
+    for (size_t i = 0; gs_program_verb(i); i++) {
+        const char *second = gs_verb_second_word(gs_program_verb(i), word);
 
         if (second)
             gs_buffer_printf(&choices, "%s%s", choices.size ? ", " : "", second);
@@ -186,14 +186,10 @@ static int fail_verb(const char *word, struct gs_error *err)
 {
     struct gs_suggestion suggestion = { gs_slice_of(word) };
 
-    if (gs_verb_find(word)) {
-        gs_error_set(err, 0, GS_ERROR_USAGE, "%s is not an nsys verb", word);
-        return gs_hint(err, "Did you mean gpuscope %s?", word);
-    }
     if (fail_family(word, err))
         return -1;
-    for (size_t i = 0; gs_verbs[i]; i++)
-        gs_suggestion_offer(&suggestion, gs_verbs[i]->name);
+    for (size_t i = 0; gs_program_verb(i); i++)
+        gs_suggestion_offer(&suggestion, gs_program_verb(i)->name);
     gs_suggestion_offer(&suggestion, "help");
     gs_error_set(err, 0, GS_ERROR_USAGE, "'%s' is not a verb or a file", word);
     if (suggestion.best)
@@ -229,24 +225,19 @@ static struct choice choose_verb(const struct scan *scan)
     struct choice choice = { 0 };
 
     choice.help = take_word(scan, &choice, "help");
-
-    bool nsys_only = take_word(scan, &choice, "nsys");
-
+    take_word(scan, &choice, "nsys");
     if (choice.word_count == scan->plain_count)
         return choice;
 
     const char *word = scan->plain[choice.word_count];
     const char *next =
         choice.word_count + 1 < scan->plain_count ? scan->plain[choice.word_count + 1] : NULL;
-    const struct gs_verb *pair = next ? gs_verb_find_pair(word, next) : NULL;
-    const struct gs_verb *verb = pair ? pair : gs_verb_find(word);
 
-    if (verb && (!nsys_only || gs_starts_with(verb->command, "nsys."))) {
-        choice.verb = verb;
-        choice.word_count += pair ? 2 : 1;
-    } else if (!choice.word_count && names_path(NULL, word)) {
+    choice.verb = gs_program_verb_named(word, next);
+    if (choice.verb)
+        choice.word_count += strcmp(choice.verb->name, word) == 0 ? 1 : 2;
+    else if (!choice.word_count && !gs_is_family(word) && names_path(NULL, word))
         choice.verb = gs_verb_find("overview");
-    }
     if (!choice.verb)
         choice.unknown = word;
     return choice;
@@ -360,12 +351,13 @@ int gs_parse_arguments(const char *program, char *const *words, size_t count,
     scan_words(&scan);
     request->wants_help = !count || scan.help || choice.help;
     request->wants_version = scan.version;
-    if (request->wants_version || (request->wants_help && !choice.unknown))
+    request->wants_document = scan.wants_document || (choice.verb && !choice.verb->data_shape);
+    if (choice.unknown && gs_is_family(choice.unknown))
+        request->family = choice.unknown;
+    if (request->wants_version || (request->wants_help && (!choice.unknown || request->family)))
         return 0;
     if (choose_format(scan.format, &request->format, err))
         return -1;
-    if (scan.wants_document)
-        request->format = GS_FORMAT_TABLE;
     /* The value of an unknown flag is no mistyped verb. */
     if (choice.unknown && scan.bad_flag && words[0] != choice.unknown)
         return fail_flag(NULL, scan.bad_flag, err);

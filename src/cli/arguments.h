@@ -14,6 +14,8 @@ struct gs_request {
     struct gs_call call; /* its verb is NULL only beside one of the next two */
     bool wants_help;
     bool wants_version;
+    bool wants_document;   /* so errors stay off stdout */
+    const char *family;    /* the first word of several verbs, when it stands alone */
     enum gs_format format; /* set even when parsing fails, for the error's sake */
     struct gs_arena arena;
 };

@@ -4,8 +4,8 @@
 #include "output/display.h"
 #include "result/verb.h"
 
-/* Help for the verb, or for the whole program if it is NULL. */
-int gs_write_help(FILE *file, const struct gs_verb *verb, struct gs_terminal terminal,
-                  struct gs_error *err);
+/* Help for the verb, else for the verbs that begin with `family`, else for the whole program. */
+int gs_write_help(FILE *file, const struct gs_verb *verb, const char *family,
+                  struct gs_terminal terminal, struct gs_error *err);
 
 #endif

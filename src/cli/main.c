@@ -42,14 +42,17 @@ static void complain(const char *message, const char *hint)
     gs_sink_finish(&out, &ignored);
 }
 
-static enum status report_failure(enum gs_format format, const struct gs_result *partial,
+static enum status report_failure(const struct gs_request *request, const struct gs_result *partial,
                                   const struct gs_error *failure)
 {
+    /* VeloQ's errors are JSON in every format. */
+    bool is_plain =
+        request->wants_document || (request->format == GS_FORMAT_TABLE && !request->call.as_veloq);
     struct gs_error err;
 
-    if (format == GS_FORMAT_TABLE || gs_output_json_error(stdout, partial, failure, &err))
+    if (is_plain || gs_output_json_error(stdout, partial, failure, &err))
         complain(failure->message, failure->hint);
-    else if (format == GS_FORMAT_CSV)
+    else if (request->format != GS_FORMAT_JSON)
         complain(failure->message, "");
     return gs_error_is(failure, GS_ERROR_USAGE) ? STATUS_USAGE : STATUS_FAILED;
 }
@@ -93,7 +96,7 @@ static enum status run_verb(const struct gs_request *request)
 
     gs_progress_line_attach(&progress, &call.context);
     if (gs_verb_run(&call, &result, &err)) {
-        status = report_failure(request->format, &result, &err);
+        status = report_failure(request, &result, &err);
     } else {
         int rc = write_result(request->format, &result, &err);
 
@@ -121,7 +124,8 @@ static enum status serve(const struct gs_request *request)
     if (request->wants_version)
         rc = write_version(&err);
     else if (request->wants_help)
-        rc = gs_write_help(stdout, request->call.verb, gs_terminal_of(STDOUT_FILENO), &err);
+        rc = gs_write_help(stdout, request->call.verb, request->family,
+                           gs_terminal_of(STDOUT_FILENO), &err);
     else
         return run_verb(request);
     return rc ? report_late_failure(&err) : STATUS_OK;
@@ -136,7 +140,7 @@ int main(int argc, char **argv)
     survive_failed_writes();
     if (gs_parse_arguments(argc ? argv[0] : "", argv + 1, argc > 1 ? (size_t)argc - 1 : 0, &request,
                            &err))
-        status = report_failure(request.format, NULL, &err);
+        status = report_failure(&request, NULL, &err);
     else
         status = serve(&request);
     gs_arena_free(&request.arena);

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "codec/json/reader.h"
 #include "output/display.h"
 #include "output/fields.h"
 
@@ -169,6 +170,59 @@ void gs_json_put_real(struct gs_json_writer *json, double value)
         gs_sink_text(json->sink, ".0");
 }
 
+void gs_json_put_member(struct gs_json_writer *json, const char *name, const char *text)
+{
+    gs_json_put_key(json, name);
+    gs_json_put_text(json, text);
+}
+
+void gs_json_put_string(struct gs_json_writer *json, struct gs_slice quoted)
+{
+    struct gs_buffer scratch = { 0 }, terminated = { 0 };
+    struct gs_slice text = gs_json_text(quoted, &scratch);
+
+    if (text.size)
+        gs_buffer_add(&terminated, text.data, text.size);
+    gs_json_put_text(json, gs_buffer_text(&terminated));
+    if (scratch.failed || terminated.failed)
+        gs_sink_fail_memory(json->sink);
+    gs_buffer_free(&scratch);
+    gs_buffer_free(&terminated);
+}
+
+static void copy_value(struct gs_json_writer *json, struct gs_json *from)
+{
+    char first = gs_json_peek(from);
+    struct gs_slice text;
+
+    if (first == '{') {
+        gs_json_open(json, '{');
+        for (gs_json_object(from); gs_json_member(from, &text); copy_value(json, from)) {
+            begin_value(json);
+            gs_sink_add(json->sink, text.data - 1, text.size + 2); /* with its quotes */
+            end_key(json);
+        }
+        gs_json_close(json, '}');
+    } else if (first == '[') {
+        gs_json_open(json, '[');
+        for (gs_json_array(from); gs_json_element(from);)
+            copy_value(json, from);
+        gs_json_close(json, ']');
+    } else {
+        text = gs_json_value(from);
+        text = text.data ? text : gs_slice_of("null");
+        begin_value(json);
+        gs_sink_add(json->sink, text.data, text.size);
+    }
+}
+
+void gs_json_put_json(struct gs_json_writer *json, const char *text)
+{
+    struct gs_json from = gs_json_of(gs_slice_of(text ? text : "null"));
+
+    copy_value(json, &from);
+}
+
 static void put_members(struct gs_json_writer *json, const struct gs_list *list)
 {
     const struct gs_member *members = list->items;
@@ -210,6 +264,8 @@ void gs_json_put_field(struct gs_json_writer *json, const struct gs_field *field
         gs_json_put_integer(json, *(const int64_t *)value);
     else if (gs_type_is_real(field->type))
         gs_json_put_real(json, *(const double *)value);
+    else if (field->type == GS_JSON)
+        gs_json_put_json(json, *(const char *const *)value);
     else if (gs_type_is_text(field->type))
         gs_json_put_text(json, *(const char *const *)value);
     else if (field->type == GS_BOOLEAN)

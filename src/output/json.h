@@ -25,6 +25,12 @@ void gs_json_put_integer(struct gs_json_writer *json, int64_t value);
 void gs_json_put_boolean(struct gs_json_writer *json, int64_t value);
 /* The fewest digits that read back as the same double, always with a point or an exponent. */
 void gs_json_put_real(struct gs_json_writer *json, double value);
+/* A key and its text. */
+void gs_json_put_member(struct gs_json_writer *json, const char *name, const char *text);
+/* A string as other JSON has it, with quotes and escapes. */
+void gs_json_put_string(struct gs_json_writer *json, struct gs_slice quoted);
+/* A value that is valid JSON already, in this writer's layout. */
+void gs_json_put_json(struct gs_json_writer *json, const char *text);
 
 /* A struct as an object; null for NULL. Lists stream, and stop once the sink has failed. */
 void gs_json_put_struct(struct gs_json_writer *json, const struct gs_shape *shape,

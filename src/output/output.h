@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "output/display.h"
+#include "output/json.h"
 #include "result/result.h"
 
 int gs_output_json(FILE *file, const struct gs_result *result, struct gs_error *err);
@@ -17,5 +18,13 @@ int gs_output_tables(FILE *file, const struct gs_result *result, struct gs_termi
 /* `partial` says what was asked of what, and may be NULL. */
 int gs_output_json_error(FILE *file, const struct gs_result *partial,
                          const struct gs_error *failure, struct gs_error *err);
+
+/* For those who send envelopes on. The first leaves its object open, with only `data` to come. */
+void gs_output_json_head(struct gs_json_writer *json, const struct gs_result *result);
+void gs_output_json_failure(struct gs_json_writer *json, const struct gs_result *partial,
+                            const struct gs_error *failure);
+
+/* Describes the envelope. No struct has this shape. */
+extern const struct gs_shape gs_envelope_shape;
 
 #endif

@@ -22,6 +22,7 @@ enum gs_type {
     /* const char *, missing as NULL. */
     GS_TEXT,
     GS_SYMBOL, /* a C++ name or a path of ranges, which tables shorten to fit */
+    GS_JSON,   /* a JSON value of our own making, which is part of the answer as it stands */
     /* A pointer to a struct of the field's shape, missing as NULL. */
     GS_OBJECT,
     /* A struct of the field's shape, in place, whose fields count as the outer struct's own. */
@@ -48,7 +49,7 @@ static inline bool gs_type_is_real(enum gs_type type)
 
 static inline bool gs_type_is_text(enum gs_type type)
 {
-    return type == GS_TEXT || type == GS_SYMBOL;
+    return type >= GS_TEXT && type <= GS_JSON;
 }
 
 static inline bool gs_type_is_struct(enum gs_type type)
@@ -75,6 +76,7 @@ struct gs_shape {
     size_t size;
     const struct gs_field *fields;
     size_t field_count;
+    bool is_open; /* it stands for shapes that are made at run time, with more fields */
 };
 
 /* GS_FIELD(struct row, total_ns, GS_DURATION, GS_ALWAYS, "Sum of the durations") and, for nested

@@ -70,6 +70,10 @@ static int check_call(const struct gs_call *call, struct gs_error *err)
         return gs_fail(err, GS_ERROR_USAGE, "%s needs at least one %s", verb->name, verb->operand);
     if (!verb->operand && call->operand_count)
         return gs_fail(err, GS_ERROR_USAGE, "unexpected argument '%s'", call->operands[0]);
+    if (verb->operand_is_single && call->operand_count > 1) {
+        gs_error_set(err, 0, GS_ERROR_USAGE, "unexpected argument '%s'", call->operands[1]);
+        return gs_hint(err, "Give one %s, in quotes if it has spaces.", verb->operand);
+    }
     for (size_t i = 0; i < call->setting_count; i++) {
         if (check_setting(call, i, err))
             return -1;
@@ -130,7 +134,7 @@ int gs_verb_run(const struct gs_call *call, struct gs_result *result, struct gs_
 {
     gs_result_init(result);
     if (check_call(call, err))
-        return gs_hint(err, "See gpuscope %s --help.", call->verb->name);
+        return err->hint[0] ? -1 : gs_hint(err, "See gpuscope %s --help.", call->verb->name);
     if (run_once(call, result, err) == 0)
         return 0;
     if (!gs_error_is(err, GS_ERROR_TRY_AGAIN))

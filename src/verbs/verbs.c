@@ -8,6 +8,7 @@
 /* clang-format off */
 const struct gs_verb *const gs_verbs[] = {
     &gs_verb_overview,
+    &gs_verb_info,
     &gs_verb_summary,
     &gs_verb_stats,
     &gs_verb_search,
@@ -19,10 +20,22 @@ const struct gs_verb *const gs_verbs[] = {
     &gs_verb_concurrency,
     &gs_verb_sql,
     &gs_verb_export,
-    &gs_verb_info,
     &gs_verb_prep,
     &gs_verb_clean,
+    &gs_verb_recipes,
+    &gs_verb_schema,
+    &gs_verb_sources,
+    &gs_verb_skill,
     NULL,
+};
+
+const struct gs_verb_group gs_verb_groups[] = {
+    { "First look", &gs_verb_overview },
+    { "Events", &gs_verb_stats },
+    { "Time", &gs_verb_timeline },
+    { "Data and cache", &gs_verb_sql },
+    { "For scripts and coding agents", &gs_verb_recipes },
+    { NULL },
 };
 /* clang-format on */
 
@@ -43,13 +56,9 @@ const char *gs_verb_second_word(const struct gs_verb *verb, const char *first)
                                                                             : NULL;
 }
 
-const struct gs_verb *gs_verb_find_pair(const char *first, const char *second)
+bool gs_verb_is_alias(const struct gs_verb *verb)
 {
-    for (const struct gs_verb *const *verb = gs_verbs; *verb; verb++) {
-        const char *word = gs_verb_second_word(*verb, first);
+    const char *second = gs_verb_second_word(verb, "pytorch");
 
-        if (word && strcmp(word, second) == 0)
-            return *verb;
-    }
-    return NULL;
+    return second && gs_verb_find(second);
 }

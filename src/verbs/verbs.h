@@ -7,10 +7,24 @@
 /* In the order of the help text; ends with NULL. */
 extern const struct gs_verb *const gs_verbs[];
 
+/* A heading of the help, over its first verb and those that follow. */
+struct gs_verb_group {
+    const char *heading;
+    const struct gs_verb *first;
+};
+
+/* Ends with a NULL heading. */
+extern const struct gs_verb_group gs_verb_groups[];
+
+/* The verbs of this folder. */
+extern const struct gs_verb gs_verb_recipes, gs_verb_schema, gs_verb_pytorch_schema,
+    gs_verb_sources, gs_verb_skill;
+
+/* Whether it is another verb under the name and the JSON of VeloQ's pytorch family. */
+bool gs_verb_is_alias(const struct gs_verb *verb);
 /* NULL if there is none of that name. */
 const struct gs_verb *gs_verb_find(const char *name);
-/* For names of two words. The second is NULL unless the verb's name begins with `first`. */
-const struct gs_verb *gs_verb_find_pair(const char *first, const char *second);
+/* NULL unless the verb's name has two words, and begins with `first`. */
 const char *gs_verb_second_word(const struct gs_verb *verb, const char *first);
 
 #endif

@@ -2,6 +2,7 @@
 
 import pytest
 from support import chrome_trace
+from support.examples import Examples, write_inputs
 from support.nsys_samples import training_run, write_repeated_steps
 from support.runner import BINARY, Gpuscope
 
@@ -49,3 +50,15 @@ def long_trace(tmp_path_factory):
     path = write_repeated_steps(tmp_path_factory.mktemp("long") / "long.sqlite", steps)
     yield path, steps
     path.unlink()
+
+
+@pytest.fixture(scope="session")
+def example_inputs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("examples")
+    write_inputs(folder)
+    return folder
+
+
+@pytest.fixture
+def examples(gpuscope, example_inputs, tmp_path):
+    return Examples(gpuscope, example_inputs, tmp_path)

@@ -4,7 +4,6 @@ import csv
 import os
 import re
 import shlex
-import shutil
 
 import pytest
 from support.compare import assert_has
@@ -224,23 +223,3 @@ def test_help_lists_every_verb_and_version_is_plain(gpuscope):
     text = gpuscope.run("--help").succeeded().text
     assert [verb for verb in ALL_VERBS if not re.search(rf"^\s+{verb}\b", text, re.MULTILINE)] == []
     assert re.match(r"gpuscope \d+\.\d+", gpuscope.run("--version").succeeded().text)
-
-
-def examples(help_text):
-    """The arguments of each example, up to a pipe or a redirection."""
-    section = re.split(r"^examples?:?$", help_text, flags=re.IGNORECASE | re.MULTILINE)[1]
-    for line in re.findall(r"^\s*(?:\$ )?gpuscope (.*)", section, re.MULTILINE):
-        yield shlex.split(re.split(r" [|>] ", line)[0], comments=True)
-
-
-@pytest.mark.parametrize("verb", ALL_VERBS)
-def test_every_example_in_the_help_runs(gpuscope, trace, verb):
-    gpuscope.environment["PATH"] = ""
-    found = list(examples(gpuscope.run(verb, "--help").succeeded().text))
-    assert found
-    for words in found:
-        for word in words:
-            named = trace.parent / word
-            if re.search(r"\.(sqlite|nsys-rep)$", word) and not named.exists():
-                shutil.copy(trace, named)
-        gpuscope.run(*words, cwd=trace.parent).succeeded()

@@ -16,7 +16,8 @@ struct any_row {
 static const struct gs_field any_row_fields[] = {
     GS_FIELD(struct any_row, key, GS_TEXT, GS_ALWAYS, "The row's number"),
 };
-static const struct gs_shape any_row_shape = GS_SHAPE(struct any_row, any_row_fields);
+static const struct gs_shape any_row_shape = { sizeof(struct any_row), any_row_fields,
+                                               GS_COUNT(any_row_fields), .is_open = true };
 
 #define DATA(...) GS_FIELD(struct data, __VA_ARGS__)
 static const struct gs_field data_fields[] = {
@@ -84,10 +85,6 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
 
     if (!response)
         return gs_fail_memory(err);
-    if (call->operand_count > 1) {
-        gs_error_set(err, 0, GS_ERROR_USAGE, "unexpected argument '%s'", call->operands[1]);
-        return gs_hint(err, "Put the whole statement in one pair of quotes.");
-    }
     if (gs_query_open(call, result, &sql.query, err) || gs_query_limit(sql.query, &limit, err) ||
         run_statement(&sql, limit, &response->answer))
         return -1;
@@ -120,6 +117,7 @@ const struct gs_verb gs_verb_sql = {
         "exact, by nearest rank, with p from 0 to 100.",
     .input = "TRACE",
     .operand = "STATEMENT",
+    .operand_is_single = true,
     .flags = flags,
     .examples = examples,
     .effects = GS_READS,

@@ -53,7 +53,8 @@ class Gpuscope:
         self.environment = {
             name: value
             for name, value in os.environ.items()
-            if not name.startswith(("GPUSCOPE_", "XDG_")) and name not in ("COLUMNS", "NO_COLOR")
+            if not name.startswith(("GPUSCOPE_", "XDG_", "CLAUDE_"))
+            and name not in ("COLUMNS", "NO_COLOR")
         }
         self.environment.update(GPUSCOPE_CACHE=str(self.cache), HOME=str(self.home))
 

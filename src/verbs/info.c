@@ -7,12 +7,14 @@
 #include "query/common/capabilities.h"
 #include "query/timeline_verbs.h"
 #include "query/trace_map.h"
+#include "verbs/recipe.h"
 
 struct data {
     const char *detected_source, *extension;
     int64_t exists, size_bytes;
     const struct gs_capabilities *capabilities;
     const struct gs_trace_map *trace_map;
+    struct gs_list applicable_recipes;
     const char *recorded;
 };
 
@@ -24,6 +26,7 @@ static const struct gs_field data_fields[] = {
     DATA(size_bytes, GS_BYTES, GS_OPTIONAL, "Size of the file, or of the folder's files"),
     DATA(capabilities, GS_OBJECT, GS_OPTIONAL, "What was recorded", &gs_capabilities_shape),
     DATA(trace_map, GS_OBJECT, GS_OPTIONAL, "The ids that filters take", &gs_trace_map_shape),
+    DATA(applicable_recipes, GS_TEXTS, GS_OPTIONAL, "The recipes whose evidence it has"),
     DATA(recorded, GS_TEXT, GS_UNLISTED, "The capabilities in words"),
 };
 static const struct gs_shape data_shape = GS_SHAPE(struct data, data_fields);
@@ -41,6 +44,7 @@ static int describe_trace(struct gs_query *query, struct data *data, struct gs_e
         return -1;
     data->detected_source = query->input->importer->name;
     data->capabilities = gs_capabilities_of(query->trace, query->arena);
+    data->applicable_recipes = gs_applicable_recipes(query->trace, query->arena);
     data->recorded = gs_capabilities_text(query->trace, query->arena);
     gs_query_suggest(query, "Where the time went", "overview", NULL);
     query->links = NULL; /* nothing here rests on launches, so their notes would only distract */
@@ -50,11 +54,8 @@ static int describe_trace(struct gs_query *query, struct data *data, struct gs_e
 static int run(const struct gs_call *call, struct gs_result *result, struct gs_error *err)
 {
     static const struct gs_view_column columns[] = {
-        { "exists", "Exists" },
-        { "detected_source", "Format" },
-        { "size_bytes", "Size" },
-        { "recorded", "Recorded" },
-        { NULL },
+        { "exists", "Exists" },     { "detected_source", "Format" },     { "size_bytes", "Size" },
+        { "recorded", "Recorded" }, { "applicable_recipes", "Recipes" }, { NULL },
     };
     struct data *data = gs_shape_new(&data_shape, 1, &result->arena);
     const char *name = gs_base_name(gs_call_input(call)), *dot = strrchr(name, '.');

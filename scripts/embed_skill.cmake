@@ -1,0 +1,10 @@
+# Writes the pages under FOLDER to OUTPUT, as the table that src/verbs/skill_pages.h declares.
+file(GLOB_RECURSE names RELATIVE "${FOLDER}" "${FOLDER}/*.md")
+list(SORT names)
+set(source "#include \"verbs/skill_pages.h\"\n\nconst struct gs_skill_page gs_skill_pages[] = {\n")
+foreach(name ${names})
+  file(READ "${FOLDER}/${name}" bytes HEX)
+  string(REGEX REPLACE ".." "\\\\x\\0" bytes "${bytes}")
+  string(APPEND source "    { \"${name}\", \"${bytes}\" },\n")
+endforeach()
+file(WRITE "${OUTPUT}" "${source}    { 0 },\n};\n")

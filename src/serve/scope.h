@@ -1,0 +1,23 @@
+/* What a server offers: verbs that only read, and only of its own inputs. */
+#ifndef GS_SERVE_SCOPE_H
+#define GS_SERVE_SCOPE_H
+
+#include "result/verb.h"
+
+bool gs_is_served_verb(const struct gs_verb *verb);
+bool gs_is_served_flag(const struct gs_flag *flag);
+
+/* The paths that were given, absolute and with links followed. */
+struct gs_roots {
+    const char **paths;
+    size_t count;
+};
+
+int gs_roots_make(struct gs_roots *roots, const char *const *paths, size_t count,
+                  struct gs_arena *arena, struct gs_error *err);
+/* The real path of an input at or under a root. A relative one counts from the current folder, or
+ * else from a root. No link in a folder may lead out of the roots. */
+int gs_roots_admit(const struct gs_roots *roots, const char *typed, struct gs_arena *arena,
+                   const char **real, struct gs_error *err);
+
+#endif
