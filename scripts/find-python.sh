@@ -1,7 +1,8 @@
 #!/bin/sh
-# Prints a Python that has pytest. The first one on PATH may be a version manager's, without it.
+# Prints a Python that has all the modules named. The first one on PATH may be a version manager's,
+# without them.
 for python in "${PYTHON:-python3}" python3 /usr/bin/python3; do
-    if "$python" -c 'import pytest' 2>/dev/null; then
+    if "$python" -c "$(printf 'import %s\n' "$@")" 2>/dev/null; then
         echo "$python"
         exit 0
     fi

@@ -4,8 +4,12 @@
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
 
-mapfile -t c_files < <(find src tests bench -name '*.[ch]' | sort)
-mapfile -t c_units < <(find src tests bench -name '*.c' | sort)
+sources() {
+    find src tests bench -name node_modules -prune -o -name "$1" -print | sort
+}
+
+mapfile -t c_files < <(sources '*.[ch]')
+mapfile -t c_units < <(sources '*.c')
 failed=()
 
 check() {

@@ -20,8 +20,10 @@ export UBSAN_OPTIONS="exitcode=99:print_stacktrace=1:${UBSAN_OPTIONS-}"
 # CTest hides the output of a program that passes, and with it the cases that it skipped.
 grep -E '^\[ +SKIPPED +\] [a-z]' "$build/Testing/Temporary/LastTest.log" | sort -u || true
 
-python=$(scripts/find-python.sh) || {
-    echo "No Python has pytest. Install it, or use ./run test." >&2
+if python=$(scripts/find-python.sh pytest jsonschema xdist); then
+    set -- --numprocesses "${JOBS:-2}" "$@"
+elif ! python=$(scripts/find-python.sh pytest jsonschema); then
+    echo "No Python has pytest and jsonschema. Install them, or use ./run test." >&2
     exit 1
-}
+fi
 GPUSCOPE_BINARY="$build/gpuscope" "$python" -m pytest -q "$@"
