@@ -94,6 +94,24 @@ static void put_list(struct draft *draft, const struct gs_field *field, const st
     gs_arena_free(&scratch);
 }
 
+static void put_members(struct draft *draft, const struct gs_field *field,
+                        const struct gs_list *list)
+{
+    const struct gs_member *members = list->items;
+
+    gs_json_open(&draft->json, '{');
+    for (size_t i = 0; i < list->count; i++) {
+        struct gs_field member = gs_member_field(&members[i]);
+
+        gs_json_put_key(&draft->json, member.name);
+        if (gs_type_is_text(member.type))
+            put_text(draft, field, members[i].text);
+        else
+            gs_json_put_field(&draft->json, &member, &members[i]);
+    }
+    gs_json_close(&draft->json, '}');
+}
+
 static void put_value(struct draft *draft, const struct gs_field *declared, const void *item)
 {
     struct gs_field field =
@@ -109,6 +127,8 @@ static void put_value(struct draft *draft, const struct gs_field *declared, cons
         put_struct(draft, field.shape, gs_field_struct(&field, item));
     else if (type == GS_OBJECTS || type == GS_INTEGERS || type == GS_TEXTS)
         put_list(draft, declared, value);
+    else if (type == GS_MEMBERS)
+        put_members(draft, declared, value);
     else
         gs_json_put_field(&draft->json, &field, item);
 }

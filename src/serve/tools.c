@@ -131,6 +131,8 @@ void gs_put_tools(struct gs_json_writer *json)
         gs_buffer_printf(&text, "%s.", (*verb)->summary);
         if ((*verb)->description)
             gs_buffer_printf(&text, " %s", (*verb)->description);
+        if ((*verb)->operand && (*verb)->examples) /* nothing else shows its form */
+            gs_buffer_printf(&text, " As a command: gpuscope %s", (*verb)->examples->arguments);
         gs_json_open(json, '{');
         gs_json_put_member(json, "name", identifier((*verb)->name).text);
         gs_json_put_member(json, "description", gs_buffer_text(&text));

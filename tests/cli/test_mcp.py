@@ -158,9 +158,15 @@ def test_long_texts_and_inner_lists_are_cut_and_named(serve, write):
     export.kernel("é" * 50_000, 1, 2)
     for stream in range(2000):
         export.kernel("k", 10, 20, stream=stream)
-    server = serve()
-    for tool, field in (("search", "`name`"), ("concurrency", "`streams`")):
-        text = server.call(tool, trace=str(write(export)))["content"][0]["text"]
+    export.nvtx("r" * 50_000, 1, 2)
+    server, path = serve(), str(write(export))
+    for tool, arguments, field in (
+        ("search", {}, "`name`"),
+        ("concurrency", {}, "`streams`"),
+        ("inspect", {"row_id": ["nvtx:1"]}, "`source`"),
+        ("sql", {"statement": "SELECT name AS n FROM nvtx"}, "`n`"),
+    ):
+        text = server.call(tool, trace=path, **arguments)["content"][0]["text"]
         assert len(text.encode()) <= 30_000 and "\ufffd" not in text
         assert validate(text)["data"]["rows"] and field in "".join(cuts(json.loads(text)))
 
