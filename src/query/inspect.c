@@ -5,6 +5,7 @@
 #include "query/common/event_ref.h"
 #include "query/common/filter.h"
 #include "query/timeline_verbs.h"
+#include "trace/call_stacks.h"
 #include "trace/range_walk.h"
 
 struct frame {
@@ -227,18 +228,33 @@ static struct gs_list read_python_stack(const struct gs_query *query, struct gs_
 }
 
 /* GPU work has the stacks of its launch. */
-static void fill_stacks(const struct gs_query *query, struct gs_event event, struct row *row)
+static int fill_stacks(struct gs_query *query, struct gs_event event, struct row *row,
+                       struct gs_error *err)
 {
+    const struct gs_trace *owner = query->trace;
+    struct gs_stack_finder finder = { owner };
+
     if (GS_KIND(event.kind) & GS_DEVICE_KINDS)
         event = gs_event_at(query->trace, GS_CALL,
                             gs_link_get(query->trace, query->links, event, GS_COL_CALL));
 
-    int64_t stack = gs_event_get(event, GS_COL_STACK);
+    int64_t stack = event.table == &owner->events[GS_CALL] && event.position != GS_NONE
+                        ? gs_stack_of_call(&finder, event.position)
+                        : gs_event_get(event, GS_COL_STACK);
 
-    if (stack != GS_NONE &&
-        gs_table_find(&query->trace->frames, GS_COL_START, stack, GS_NONE) != GS_NONE)
-        row->callchain = read_stack(query->trace, stack, query->arena);
+    gs_stack_finder_free(&finder);
+    if (finder.lacks_memory)
+        return gs_fail_memory(err);
+    if (event.kind == GS_CALL && stack != GS_NONE && !gs_has_stack(owner, stack)) {
+        if (gs_query_need(query, GS_PART_SAMPLES, err))
+            return -1;
+        stack = gs_late_stack(owner, stack);
+        owner = query->samples;
+    }
+    if (gs_has_stack(owner, stack))
+        row->callchain = read_stack(owner, stack, query->arena);
     row->python_stack = read_python_stack(query, event);
+    return 0;
 }
 
 static void fill_sample(const struct gs_query *query, struct gs_event event, struct row *row)
@@ -315,12 +331,11 @@ static int inspect(struct gs_query *query, struct gs_wanted_row wanted, struct r
         row->file = gs_trace_string(query->trace, query->trace->files.items[file].path);
     if (is_sample) {
         fill_sample(query, event, row);
-    } else {
-        fill_event(query, event, row);
-        fill_stacks(query, event, row);
-        fill_source(query, event, row);
+        return 0;
     }
-    return 0;
+    fill_event(query, event, row);
+    fill_source(query, event, row);
+    return fill_stacks(query, event, row, err);
 }
 
 static int run(const struct gs_call *call, struct gs_result *result, struct gs_error *err)

@@ -89,5 +89,5 @@ static int read_record(struct gs_source *source, struct gs_record_place place,
 }
 
 const struct gs_importer gs_nsys_importer = {
-    "nsys", "Nsight Systems", 2, recognises, import_events, import_samples, read_record,
+    "nsys", "Nsight Systems", 3, recognises, import_events, import_samples, read_record,
 };
