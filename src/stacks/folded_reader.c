@@ -24,7 +24,7 @@ struct reader {
     unsigned most_decimals;
     bool may_have_base, must_restart;
     int64_t line;
-    struct gs_string_set spellings; /* names as the file has them */
+    struct gs_string_set spellings;    /* names as the file has them */
     GS_VECTOR(struct gs_frame) frames; /* by spelling */
     /* The line before, whose beginning the next one usually shares. */
     struct gs_slice previous;
@@ -120,7 +120,7 @@ enum gs_folded_likeness gs_folded_likeness(struct gs_slice head, bool is_whole_f
 
     struct gs_slice text = { gs_buffer_text(&decoded), decoded.size };
     bool is_text = !memchr(text.data, '\0', text.size);
-    bool has_frames = gs_slice_contains(text, ";");
+    bool has_frames = gs_slice_contains(text, ";"), is_json = gs_slice_contains(text, "\": ");
 
     for (char line_end = line_end_of(text); next_line(&text, line_end, is_whole_file, &line);) {
         if (line.size && !is_comment(line))
@@ -130,7 +130,8 @@ enum gs_folded_likeness gs_folded_likeness(struct gs_slice head, bool is_whole_f
     if (is_text && stacks && !others)
         return GS_ALL_FOLDED;
     /* One stack can be longer than the head. */
-    if (is_text && (stacks ? has_frames || stacks >= others : has_frames && !others))
+    if (is_text && !is_json &&
+        (stacks ? stacks * (has_frames ? 4 : 1) >= others : has_frames && !others))
         return GS_PARTLY_FOLDED;
     return GS_NOT_FOLDED;
 }
@@ -150,7 +151,8 @@ static struct gs_frame new_frame(struct reader *reader, struct gs_slice spelling
 
     gs_buffer_clear(name);
     for (size_t at = 0; at < spelling.size;) {
-        const char *found = memmem(spelling.data + at, spelling.size - at, GS_FOLDED_SEMICOLON, mark);
+        const char *found =
+            memmem(spelling.data + at, spelling.size - at, GS_FOLDED_SEMICOLON, mark);
         size_t end = found ? (size_t)(found - spelling.data) : spelling.size;
 
         gs_buffer_add(name, spelling.data + at, end - at);
@@ -356,9 +358,9 @@ int gs_folded_read(const char *path, struct gs_tree *tree, struct gs_folded_loss
 
         if (!reader.must_restart && !is_too_fine)
             return gs_tree_check(tree, err);
-        reader = (struct reader){ tree, losses,
-                                  is_too_fine ? tree->decimals / 2 : reader.most_decimals,
-                                  reader.may_have_base };
+        reader =
+            (struct reader){ tree, losses, is_too_fine ? tree->decimals / 2 : reader.most_decimals,
+                             reader.may_have_base };
     }
     return -1;
 }

@@ -26,7 +26,8 @@ static void put_frames(const struct writer *writer)
 
         if (*number)
             continue;
-        put_text(writer->out, count ? ",\n{\"name\":" : "\n{\"name\":", gs_node_name(tree, node).data);
+        put_text(writer->out,
+                 count ? ",\n{\"name\":" : "\n{\"name\":", gs_node_name(tree, node).data);
         gs_sink_char(writer->out, '}');
         *number = ++count;
     }

@@ -56,7 +56,7 @@ struct drawing {
     struct spelling {
         size_t start, size;
         uint64_t shade;
-    } *spellings;
+    } * spellings;
 };
 
 static void put_colour(struct gs_sink *out, uint32_t from, uint32_t to, double part)
@@ -90,7 +90,8 @@ static void put_styles(struct gs_sink *out)
                       ".above{opacity:.55}#frames .match rect{fill:#f03fe0}\n");
     for (enum gs_frame_sort sort = 0; sort < GS_FRAME_SORT_COUNT; sort++) {
         for (int shade = 0; shade < SHADES; shade++)
-            put_class(out, gs_frame_sort_names[sort], shade, sorts[sort].colour, WHITE, shade * .11);
+            put_class(out, gs_frame_sort_names[sort], shade, sorts[sort].colour, WHITE,
+                      shade * .11);
     }
     for (int step = 0; step <= CHANGE_STEPS; step++) {
         put_class(out, "grew", step, UNCHANGED, GREW, (double)step / CHANGE_STEPS);
@@ -120,7 +121,8 @@ static void put_legend(const struct drawing *drawing)
         return;
     }
     for (size_t i = 0; i < drawing->layout->boxes.count; i++)
-        present |= 1U << drawing->tree->nodes.items[drawing->layout->boxes.items[i].node].frame.sort;
+        present |=
+            1U << drawing->tree->nodes.items[drawing->layout->boxes.items[i].node].frame.sort;
     for (enum gs_frame_sort sort = 0; sort < GS_FRAME_SORT_COUNT; sort++) {
         if (present >> sort & 1 && sorts[sort].legend)
             put_key(drawing->out, &x, gs_frame_sort_names[sort], 0, sorts[sort].legend);
@@ -159,8 +161,8 @@ static void put_hundredths(struct gs_sink *out, const char *before, double value
 
     gs_sink_text(out, before);
     gs_sink_integer(out, hundredths / 100);
-    gs_sink_add(out, (char[]){ '.', (char)('0' + hundredths / 10 % 10), (char)('0' + hundredths % 10) },
-                3);
+    gs_sink_add(
+        out, (char[]){ '.', (char)('0' + hundredths / 10 % 10), (char)('0' + hundredths % 10) }, 3);
 }
 
 static void put_integer(struct gs_sink *out, const char *before, int64_t value)
@@ -235,7 +237,8 @@ static void put_fill(struct drawing *drawing, uint32_t node)
     double change = (double)llabs(total - base) / (double)gs_max(gs_max(total, base), 1);
 
     /* The square root makes a change of a few percent visible. */
-    put_integer(drawing->out, total < base ? "shrank" : "grew", lround(sqrt(change) * CHANGE_STEPS));
+    put_integer(drawing->out, total < base ? "shrank" : "grew",
+                lround(sqrt(change) * CHANGE_STEPS));
 }
 
 static void put_frame(struct drawing *drawing, struct gs_box box)

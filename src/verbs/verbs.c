@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "query/flame/flame.h"
 #include "query/timeline_verbs.h"
 
 /* In the order of the help. */
@@ -18,6 +19,7 @@ const struct gs_verb *const gs_verbs[] = {
     &gs_verb_slices,
     &gs_verb_gaps,
     &gs_verb_concurrency,
+    &gs_verb_flame,
     &gs_verb_sql,
     &gs_verb_export,
     &gs_verb_prep,
