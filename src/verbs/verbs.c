@@ -21,6 +21,7 @@ const struct gs_verb *const gs_verbs[] = {
     &gs_verb_concurrency,
     &gs_verb_flame,
     &gs_verb_sql,
+    &gs_verb_viz_timeline,
     &gs_verb_export,
     &gs_verb_prep,
     &gs_verb_clean,
