@@ -86,7 +86,7 @@ GS_TEST(quick_numbers_are_those_that_were_printed)
                         number % 1000);
         place.size = (uint32_t)size - 8;
         assert_int_equal(gs_json_picked_microseconds(text, place), number);
-        text[8 + test_random(&seed) % place.size] = ':';
+        text[test_random_between(&seed, 8, size - 1)] = ':';
         assert_int_equal(gs_json_picked_microseconds(text, place), GS_NONE);
     }
 }

@@ -81,7 +81,7 @@ static bool make_room(struct gs_json_items *items)
 {
     return gs_vector_reserve(&items->found, items->found.count + 1) &&
            gs_vector_reserve(&items->records,
-                             items->found.capacity * items->visitor->record_size + 1);
+                             items->records.count + items->visitor->record_size + 1);
 }
 
 /* False if the item reaches beyond the text. */
@@ -89,7 +89,7 @@ static bool read_item(struct gs_json_items *items)
 {
     const struct gs_json_visitor *visitor = items->visitor;
     struct gs_json json = { items->at, items->end, .is_at_value = true };
-    char *record = items->records.items + items->found.count * visitor->record_size;
+    char *record = items->records.items + items->records.count;
     const char *limit = items->is_wary ? next_start(visitor, items->at, items->end) : NULL;
     bool is_wanted = true;
 
@@ -112,6 +112,7 @@ static bool read_item(struct gs_json_items *items)
     items->found.items[items->found.count] =
         (struct gs_json_found){ { items->at, (size_t)(next - items->at) }, is_broken };
     items->found.count += is_wanted || is_broken;
+    items->records.count += is_wanted && !is_broken ? visitor->record_size : 0;
     items->at = next;
     return true;
 }
@@ -126,7 +127,7 @@ bool gs_json_find_items(struct gs_json_items *items, const char *limit)
         items->at = at;
         if (at >= limit)
             break;
-        if (items->found.count == items->found.capacity && !make_room(items))
+        if (!make_room(items))
             return false;
         if (*at == ']') {
             items->at++;

@@ -20,7 +20,7 @@ struct gs_json_items {
     const struct gs_json_visitor *visitor;
     size_t worker;
     GS_VECTOR(struct gs_json_found) found;
-    GS_VECTOR(char) records; /* one for each that was found */
+    GS_VECTOR(char) records; /* one for each that is not broken */
     const char *at, *end;
     bool is_final; /* no text follows `end` */
     /* An item never ended. Later ones must end before the next seems to start, or each of them

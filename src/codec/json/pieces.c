@@ -81,7 +81,7 @@ static int read_piece(struct walk *walk, struct piece *piece, struct gs_error *e
 
 static void aim(struct gs_json_items *items, const char *at, const char *end, bool is_final)
 {
-    items->found.count = 0;
+    items->found.count = items->records.count = 0;
     items->at = at;
     items->end = end;
     items->is_final = is_final;
@@ -177,6 +177,7 @@ static int hand_over(const struct piece *piece, const struct gs_json_items *item
                      struct gs_error *err)
 {
     const struct gs_json_visitor *visitor = items->visitor;
+    const char *record = items->records.items;
 
     for (size_t i = 0; i < items->found.count; i++) {
         const struct gs_json_found *found = &items->found.items[i];
@@ -185,11 +186,12 @@ static int hand_over(const struct piece *piece, const struct gs_json_items *item
             .index = index + (int64_t)i,
             .offset = piece->end_offset - (uint64_t)(items->end - found->text.data),
             .is_broken = found->is_broken,
-            .record = items->records.items + i * visitor->record_size,
+            .record = record,
         };
 
         if (visitor->take(visitor->user, items->worker, &item, err))
             return -1;
+        record += found->is_broken ? 0 : visitor->record_size;
     }
     return 0;
 }

@@ -57,7 +57,7 @@ struct gs_slice gs_json_find(struct gs_slice object, const char *key);
 
 static inline bool gs_json_is_string(struct gs_slice value)
 {
-    return value.size >= 2 && value.data[0] == '"';
+    return value.data && value.size >= 2 && value.data[0] == '"';
 }
 
 static inline struct gs_slice gs_json_unquoted(struct gs_slice value)

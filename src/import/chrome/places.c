@@ -55,7 +55,7 @@ int64_t chrome_host_lane(struct chrome_worker *worker, const struct chrome_event
 {
     struct gs_slice pid = chrome_value(event, CHROME_PID), tid = chrome_value(event, CHROME_TID);
     size_t size =
-        pid.data && tid.data && tid.data > pid.data ? (size_t)(tid.data - pid.data) + tid.size : 0;
+        pid.size && tid.size && tid.data > pid.data ? (size_t)(tid.data - pid.data) + tid.size : 0;
 
     if (!size || size > CHROME_LONGEST_IDS)
         return find_host_lane(worker, event);

@@ -147,7 +147,8 @@ void chrome_add_rpd_span(struct chrome_worker *worker, const struct chrome_event
     if (chrome_role_of(&worker->reader->survey, pid, GS_NONE, &device) != CHROME_GPU) {
         core.lane = chrome_thread_lane(worker, pid, tid);
         /* A marker's text is both its name and its description. */
-        if (name.size && type.size == name.size && memcmp(type.data, name.data, name.size) == 0)
+        if (type.data && name.data && type.size == name.size &&
+            memcmp(type.data, name.data, name.size) == 0)
             add_marker(worker, event, core, GS_LABEL_PUSH_POP);
         else
             add_linked(worker, event, is_rpd_overhead(name) ? GS_OVERHEAD : GS_CALL, core);

@@ -83,7 +83,7 @@ static enum chrome_point_sort sort_of(const struct chrome_event *event, char pha
         gs_is_one_of(chrome_word(event, CHROME_CATEGORY), "DataFlow,api_op"))
         return phase == 's' ? CHROME_TAILS : CHROME_HEADS;
     if (phase != 'X' || chrome_has(event, CHROME_CORRELATION) ||
-        (!description.data && !chrome_has(event, CHROME_BEGIN_NS)))
+        (!chrome_has(event, CHROME_DESCRIPTION) && !chrome_has(event, CHROME_BEGIN_NS)))
         return CHROME_POINT_SORT_COUNT;
     if (may_launch(chrome_word(event, CHROME_NAME)))
         return CHROME_LAUNCHES;
