@@ -111,6 +111,19 @@ void gs_query_suggest(const struct gs_query *query, const char *hint, const char
     gs_result_next_step(query->result, hint, gs_buffer_finish(&command, query->arena));
 }
 
+void gs_query_note(const struct gs_query *query, const char *severity, const char *code,
+                   int64_t count, const char *one, const char *many, const char *rest)
+{
+    if (!count)
+        return;
+
+    const char *message = gs_arena_printf(query->arena, "%s %s %s", gs_human_count(count).text,
+                                          count == 1 ? one : many, rest);
+
+    gs_result_add_quality(query->result,
+                          (struct gs_quality){ severity, code, NULL, count, message });
+}
+
 int gs_query_keep(const struct gs_query *query, void *block, struct gs_error *err)
 {
     return gs_result_keep(query->result, (struct gs_result_resource){ block, free }, err);

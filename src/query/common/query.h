@@ -39,6 +39,10 @@ int gs_query_need(struct gs_query *query, enum gs_part_id part, struct gs_error 
  * Under --strict, damage is an error. */
 int gs_query_add_quality(const struct gs_query *query, unsigned kinds, struct gs_error *err);
 
+/* Adds a finding of the verb's own, which reads "3 MANY REST", unless the count is 0. */
+void gs_query_note(const struct gs_query *query, const char *severity, const char *code,
+                   int64_t count, const char *one, const char *many, const char *rest);
+
 /* Whether damage to the source may have cost events of these kinds. */
 bool gs_query_may_lack(const struct gs_query *query, unsigned kinds);
 
