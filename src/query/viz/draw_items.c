@@ -88,29 +88,6 @@ static void draw_bins(const struct row *row)
     }
 }
 
-static void draw_bin_tooltips(const struct row *row)
-{
-    struct gs_viz_canvas *canvas = row->canvas;
-
-    if (!row->bin_count)
-        return;
-    gs_svg_format(canvas->out,
-                  "<g fill=\"none\" pointer-events=\"all\" transform=\"translate(0 %f)\">\n",
-                  canvas->y);
-    for (const struct gs_viz_bin *bin = row->bins; bin < row->bins + row->bin_count; bin++) {
-        struct gs_span span = span_of(canvas->figure, bin);
-
-        if (bin->count)
-            gs_svg_format(canvas->out,
-                          "<rect class=\"bin\" x=\"%f\" width=\"%f\" height=\"%f\">"
-                          "<title>%f merged, %f%% busy</title></rect>\n",
-                          gs_viz_x(canvas, span.start),
-                          (double)(span.end - span.start) * canvas->px_per_ns, row->height,
-                          (double)bin->count, 100 * busy_share(canvas->figure, bin));
-    }
-    gs_sink_text(canvas->out, "</g>\n");
-}
-
 static bool would_hide_a_bin(struct row *row, struct gs_span bar)
 {
     const struct gs_viz_figure *figure = row->canvas->figure;
@@ -383,7 +360,6 @@ double gs_viz_draw_items(struct gs_viz_canvas *canvas, const struct gs_viz_track
         draw_layer(&row, 0);
     }
     draw_bins(&row);
-    draw_bin_tooltips(&row);
     gs_sink_text(canvas->out, "<g stroke-width=\".6\" stroke-opacity=\".45\">\n");
     for (int layer = 1; is_summary && layer <= 3; layer++)
         draw_layer(&row, layer);

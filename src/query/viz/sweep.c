@@ -12,16 +12,22 @@ struct sweep {
     struct gs_span *work; /* by slice, then device: its first start and greatest end */
 };
 
+/* The same as gs_viz_add_event, but quicker for a plain one. */
 static void add_host_event(struct gs_viz_tallies *tallies, struct gs_viz_bar event)
 {
     struct gs_viz_tally *tally = &tallies->of[event.track];
     int64_t start = event.span.start, duration = event.span.end - start;
 
-    if (gs_viz_is_plain(tally, start, duration, tallies->bin_end,
-                        tallies->figure->grain.least_bar_ns))
-        gs_viz_add_plain(tally, start, duration, 0);
-    else
+    if (start < tally->edge || event.span.end >= tallies->bin_end ||
+        duration >= tallies->figure->grain.least_bar_ns) {
         gs_viz_add_event(tallies, event, 0);
+        return;
+    }
+    tally->edge = event.span.end;
+    tally->busy_ns += duration;
+    tally->bin.count++;
+    tally->bin.busy_ns += duration;
+    tally->bin.ns[0] += duration;
 }
 
 /* A range goes under each device that it launched on, or else on its process's own track. */
@@ -136,6 +142,11 @@ static void add_outer_gaps(const struct sweep *sweep, struct gs_viz_tallies *tal
 /* Moves what was found into the figure, and frees the rest. */
 static bool hand_over(struct gs_viz_figure *figure, struct gs_viz_tallies *tallies)
 {
+    if (!figure->bins.items) {
+        figure->bins = tallies->bins;
+        tallies->bins = (gs_viz_bins){ 0 };
+    }
+
     bool ok = !tallies->failed &&
               gs_vector_reserve(&figure->bars, figure->bars.count + tallies->bars.count) &&
               gs_vector_reserve(&figure->bins, figure->bins.count + tallies->bins.count);

@@ -63,15 +63,34 @@ void gs_viz_begin_slice(struct gs_viz_tallies *tallies, int64_t start)
     }
 }
 
+static void settle_events(struct gs_viz_tally *tally)
+{
+    for (size_t color = 0; color < GS_VIZ_COLORS; color++) {
+        int64_t packed = tally->plain[color], ns = packed % GS_VIZ_PACKED_ONE;
+
+        if (!packed)
+            continue;
+        tally->bin.count += packed / GS_VIZ_PACKED_ONE;
+        tally->bin.ns[color] += ns;
+        tally->bin.busy_ns += ns;
+        tally->busy_ns += ns;
+        tally->plain[color] = 0;
+    }
+}
+
 static void settle_summary(struct gs_viz_tally *tally, bool has_gaps)
 {
-    tally->bin.busy_ns += tally->edge - tally->settled_edge - tally->plain_idle_ns;
+    int64_t idle_ns = tally->plain_gaps % GS_VIZ_PACKED_ONE;
+    int64_t busy_ns = tally->edge - tally->settled_edge - idle_ns;
+
+    tally->bin.busy_ns += busy_ns;
+    tally->busy_ns += busy_ns;
     if (has_gaps) {
-        tally->bin.idle_ns += tally->plain_idle_ns;
-        tally->bin.count += tally->plain_gap_count;
+        tally->bin.idle_ns += idle_ns;
+        tally->bin.count += tally->plain_gaps / GS_VIZ_PACKED_ONE;
     }
     tally->settled_edge = tally->edge;
-    tally->plain_idle_ns = tally->plain_gap_count = 0;
+    tally->plain_gaps = 0;
 }
 
 /* Streams come before summaries, so a summary is whole by its turn. */
@@ -81,19 +100,14 @@ void gs_viz_close_bins(struct gs_viz_tallies *tallies)
 
     for (size_t i = 0; i < figure->tracks.count; i++) {
         const struct gs_viz_track *track = &figure->tracks.items[i];
-        struct gs_viz_tally *tally = &tallies->of[i];
-        struct gs_viz_bin *bin = &tally->bin;
+        struct gs_viz_bin *bin = &tallies->of[i].bin;
 
         if (track->kind == GS_VIZ_SUMMARY)
-            settle_summary(tally, track->has_gaps);
+            settle_summary(&tallies->of[i], track->has_gaps);
+        else if (track->kind == GS_VIZ_STREAM)
+            settle_events(&tallies->of[i]);
         if (!bin->count)
             continue;
-        for (size_t color = 0; track->kind != GS_VIZ_SUMMARY && color < GS_VIZ_COLORS; color++) {
-            bin->busy_ns += bin->ns[color];
-            tally->busy_ns += bin->ns[color];
-        }
-        if (track->kind == GS_VIZ_SUMMARY)
-            tally->busy_ns += bin->busy_ns;
         if (track->kind == GS_VIZ_STREAM) {
             struct gs_viz_bin *summary =
                 &tallies->of[gs_viz_summary_track(figure->query->trace, track->device)].bin;
@@ -157,8 +171,7 @@ static void add_to_track(struct gs_viz_tallies *tallies, struct gs_viz_bar item,
 
             tally->bin.count++;
             tally->bin.ns[color] += cut - start;
-            tally->bin.busy_ns += beyond(tally->merged_edge, start, cut) - (cut - start);
-            tally->busy_ns -= cut - start;
+            tally->bin.busy_ns += beyond(tally->merged_edge, start, cut);
         }
     }
     tally->edge = gs_max(tally->edge, end);
@@ -204,10 +217,9 @@ static void add_to_summary(struct gs_viz_tallies *tallies, struct gs_viz_bar ite
         if (is_bar) {
             push_bar(tallies, item);
         } else {
-            int64_t covered = beyond(tally->edge, start, spill(tallies, item, color, tally->edge));
+            int64_t cut = spill(tallies, item, color, tally->edge);
 
-            tally->bin.busy_ns += covered;
-            tally->busy_ns -= covered;
+            tally->bin.busy_ns += beyond(tally->edge, start, cut);
         }
     }
     tally->edge = tally->settled_edge = gs_max(tally->edge, end);

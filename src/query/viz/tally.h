@@ -5,17 +5,21 @@
 
 #include "query/viz/figure.h"
 
-/* What is known of one track. */
+/* A packed total is nanoseconds, plus this for each thing that it counts. */
+#define GS_VIZ_PACKED_ONE (INT64_C(1) << 44)
+#define GS_VIZ_MOST_PACKED (INT64_MAX / GS_VIZ_PACKED_ONE)
+
+/* What is known of one track. Nearly every event of a large trace is *plain*: short, inside the
+ * open bin, and after the one before it on its track. Those only move `edge` and add to a total. */
 struct gs_viz_tally {
-    int64_t edge; /* the greatest end so far */
-    /* The open bin. Until it closes, `busy_ns` lacks the sum of `ns`, and a summary's lacks the
-     * counts and `ns` of its streams. */
+    int64_t edge;                 /* the greatest end so far */
+    int64_t plain[GS_VIZ_COLORS]; /* a stream's, packed */
+    /* The open bin, less its plain events. A summary's also lacks its streams' counts and `ns`. */
     struct gs_viz_bin bin;
     int64_t bar_edge, merged_edge; /* the latter only as of the last time that it was needed */
-    int64_t busy_ns;               /* in all slices so far, bar the open bin's share */
-    /* The rest are a summary's. Plain events only move its edge and note their gaps; what they
-     * cover is the remainder. The members lie apart, or compilers pair them in slow vector code. */
-    int64_t plain_idle_ns, settled_edge, plain_gap_count;
+    int64_t busy_ns;               /* in all slices so far, less plain events in the open bin */
+    /* A summary's. Since `settled_edge`, plain events have covered all but `plain_gaps`. */
+    int64_t plain_gaps, settled_edge;
     int64_t first_start; /* of its work in the slice, or GS_NONE */
 };
 
@@ -46,20 +50,5 @@ void gs_viz_add_event(struct gs_viz_tallies *tallies, struct gs_viz_bar event, s
 void gs_viz_add_work(struct gs_viz_tallies *tallies, struct gs_span slice);
 /* Takes a gap in any order. */
 void gs_viz_add_gap(struct gs_viz_tallies *tallies, size_t track, struct gs_span gap);
-
-/* Nearly every event of a large trace is short, inside the open bin and after the one before it. */
-static inline bool gs_viz_is_plain(const struct gs_viz_tally *tally, int64_t start,
-                                   int64_t duration, int64_t bin_end, int64_t least_bar_ns)
-{
-    return start >= tally->edge && start + duration < bin_end && duration < least_bar_ns;
-}
-
-static inline void gs_viz_add_plain(struct gs_viz_tally *tally, int64_t start, int64_t duration,
-                                    size_t color)
-{
-    tally->edge = start + duration;
-    tally->bin.count++;
-    tally->bin.ns[color] += duration;
-}
 
 #endif
