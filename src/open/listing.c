@@ -31,6 +31,16 @@ static int is_listed(const struct dirent *entry)
            !gs_ends_with(entry->d_name, GS_CACHE_SUFFIX "-partial");
 }
 
+/* Figures lie beside their traces, or in the folder that VeloQ keeps for each. That folder is a
+ * trace only if it has the tables of a report. */
+static bool holds_only_figures(const char *path, struct gs_arena *arena)
+{
+    const char *tables =
+        gs_ends_with(path, ".veloq") ? gs_arena_printf(arena, "%s/parquetdir", path) : NULL;
+
+    return gs_ends_with(path, ".svg") || (tables && !gs_is_folder(tables));
+}
+
 static int add_content(struct lister *lister, const char *folder, size_t depth,
                        struct gs_error *err)
 {
@@ -42,8 +52,9 @@ static int add_content(struct lister *lister, const char *folder, size_t depth,
         return gs_hint(err, "Check its permissions, or name the traces one by one.");
     }
     for (int i = 0; i < count; i++) {
-        const char *path = gs_arena_printf(lister->arena, "%s%s%s", folder,
-                                           gs_ends_with(folder, "/") ? "" : "/", entries[i]->d_name);
+        const char *path =
+            gs_arena_printf(lister->arena, "%s%s%s", folder, gs_ends_with(folder, "/") ? "" : "/",
+                            entries[i]->d_name);
 
         if (!rc)
             rc = path ? add_path(lister, path, depth + 1, err) : gs_fail_memory(err);
@@ -69,6 +80,8 @@ static int add_path(struct lister *lister, const char *path, size_t depth, struc
 {
     struct stat status;
 
+    if (depth && holds_only_figures(path, lister->arena))
+        return 0;
     if (stat(path, &status) != 0 || !(S_ISDIR(status.st_mode) || S_ISREG(status.st_mode)))
         return depth ? 0 : refuse_path(path, err);
 
@@ -111,8 +124,9 @@ int gs_list_paths(struct gs_paths paths, struct gs_arena *arena, gs_listing *lis
     if (paths.count == 1)
         lister.name_offset = strlen(sorted[0]) + !gs_ends_with(sorted[0], "/");
     for (size_t i = 0; !rc && i < paths.count; i++) {
-        /* A shell's * also matches the caches beside the traces. */
-        if (paths.count == 1 || !gs_ends_with(sorted[i], GS_CACHE_SUFFIX))
+        /* A shell's * also matches the caches and figures beside the traces. */
+        if (paths.count == 1 ||
+            !(gs_ends_with(sorted[i], GS_CACHE_SUFFIX) || holds_only_figures(sorted[i], arena)))
             rc = add_path(&lister, sorted[i], 0, err);
     }
     gs_tuple_set_free(&lister.seen);

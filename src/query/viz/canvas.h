@@ -37,6 +37,27 @@ static inline const char *gs_viz_kind_color(int kind)
                               : GS_VIZ_RANGE_COLOR;
 }
 
+enum {
+    GS_VIZ_MOST_LANES = 8,   /* deeper overlaps are drawn over each other */
+    GS_VIZ_LEAST_INK_PX = 1, /* whatever is there must show, however short */
+};
+
+/* One track while it is drawn. */
+struct gs_viz_row {
+    struct gs_viz_canvas *canvas;
+    const struct gs_viz_track *track;
+    const struct gs_viz_bar *bars;
+    const struct gs_viz_bin *bins;
+    size_t bar_count, bin_count;
+    double height; /* of a lane */
+    int64_t lane_edges[GS_VIZ_MOST_LANES];
+    size_t lane_count, next_bin;
+    struct gs_sink labels; /* they go over all the bars */
+};
+
+/* draw_bins.c. Bars take their lanes in order, after the bins are drawn. */
+void gs_viz_draw_bins(const struct gs_viz_row *row);
+size_t gs_viz_take_lane(struct gs_viz_row *row, struct gs_span bar);
 /* draw_items.c: draws a track's bars and bins at `y`, counts labels, and returns their height. */
 double gs_viz_draw_items(struct gs_viz_canvas *canvas, const struct gs_viz_track *track);
 /* draw_page.c */

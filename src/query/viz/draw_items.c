@@ -1,4 +1,4 @@
-/* One track's bars, bins and labels. */
+/* One track's bars and their labels. */
 #include "output/display.h"
 #include "output/units.h"
 #include "query/viz/canvas.h"
@@ -7,123 +7,27 @@ enum {
     LANE_PX = 18,
     SUMMARY_PX = 26,
     LANE_GAP_PX = 2,
-    MOST_LANES = 8, /* deeper overlaps are drawn over each other */
     LABEL_PX = 10,
     LABEL_INSET_PX = 3,
     LEAST_LABEL_COLUMNS = 3,
     TOOLTIP_COLUMNS = 80,
 };
 
-/* Whatever is there must show, however short. */
-static const double least_ink_px = 1;
-
-struct row {
-    struct gs_viz_canvas *canvas;
-    const struct gs_viz_track *track;
-    const struct gs_viz_bar *bars;
-    const struct gs_viz_bin *bins;
-    size_t bar_count, bin_count;
-    double height; /* of a lane */
-    int64_t lane_edges[MOST_LANES];
-    size_t lane_count, next_bin;
-    struct gs_sink labels; /* they go over all the bars */
-};
-
-static struct gs_span span_of(const struct gs_viz_figure *figure, const struct gs_viz_bin *bin)
-{
-    int64_t start = figure->window.start + bin->number * figure->grain.bin_ns;
-
-    return (struct gs_span){ start, gs_min(start + figure->grain.bin_ns, figure->window.end) };
-}
-
-static double busy_share(const struct gs_viz_figure *figure, const struct gs_viz_bin *bin)
-{
-    struct gs_span span = span_of(figure, bin);
-
-    return (double)bin->busy_ns / (double)(span.end - span.start);
-}
-
-/* A bin is as tall as it is busy, and its colours share that height as they share its time.
- * Highlights are at the bottom, where heights are easiest to compare. */
-static void add_layers(const struct row *row, const struct gs_viz_bin *bin, struct gs_sink *paths)
-{
-    struct gs_span span = span_of(row->canvas->figure, bin);
-    double x = gs_viz_x(row->canvas, span.start), right = gs_viz_x(row->canvas, span.end);
-    double height = fmax(busy_share(row->canvas->figure, bin) * row->height, least_ink_px);
-    double y = row->canvas->y + row->height, sum = 0;
-
-    for (size_t color = 0; color < GS_VIZ_COLORS; color++)
-        sum += (double)bin->ns[color];
-    for (size_t i = 0; i < GS_VIZ_COLORS; i++) {
-        size_t color = (i + GS_WORK_KIND_COUNT) % GS_VIZ_COLORS;
-        /* Events of no length have no share, and still get their mark. */
-        bool is_mark = sum == 0 && color == 0 && !bin->idle_ns;
-        double layer = bin->ns[color] ? height * (double)bin->ns[color] / sum : is_mark * height;
-
-        if (layer >= 0.02)
-            gs_svg_format(&paths[color], "M%f %fH%fv%fH%fz", x, y, right, -layer, x);
-        y -= layer;
-    }
-}
-
-static void draw_bins(const struct row *row)
-{
-    struct gs_viz_canvas *canvas = row->canvas;
-    struct gs_sink paths[GS_VIZ_COLORS] = { 0 };
-    int host_kind = row->track->kind == GS_VIZ_CALLS    ? GS_CALL
-                    : row->track->kind == GS_VIZ_RANGES ? GS_RANGE
-                                                        : 0;
-
-    for (size_t i = 0; i < row->bin_count; i++)
-        add_layers(row, &row->bins[i], paths);
-    for (int color = 0; color < GS_VIZ_COLORS; color++) {
-        if (paths[color].size) {
-            gs_svg_format(canvas->out, "<path class=\"density\" fill=\"%s\" d=\"",
-                          host_kind ? gs_viz_kind_color(host_kind) : gs_viz_colors[color]);
-            gs_sink_add(canvas->out, paths[color].data, paths[color].size);
-            gs_sink_text(canvas->out, "\"/>\n");
-            canvas->kinds |= color < GS_WORK_KIND_COUNT ? GS_KIND(host_kind + color) : 0;
-        }
-        gs_sink_release(&paths[color], canvas->out);
-    }
-}
-
-static bool would_hide_a_bin(struct row *row, struct gs_span bar)
-{
-    const struct gs_viz_figure *figure = row->canvas->figure;
-
-    while (row->next_bin < row->bin_count &&
-           span_of(figure, &row->bins[row->next_bin]).start < bar.start)
-        row->next_bin++;
-    return row->next_bin < row->bin_count &&
-           span_of(figure, &row->bins[row->next_bin]).end <= bar.end;
-}
-
-/* Work that overlaps goes on a lane of its own, so that none is hidden. Bins have the first. */
-static size_t take_lane(struct row *row, struct gs_span bar)
-{
-    size_t lane = would_hide_a_bin(row, bar);
-
-    while (lane + 1 < MOST_LANES && row->lane_edges[lane] > bar.start)
-        lane++;
-    row->lane_edges[lane] = gs_max(row->lane_edges[lane], bar.end);
-    row->lane_count = gs_max_size(row->lane_count, lane + 1);
-    return lane;
-}
-
 struct box {
     double x, y, width;
 };
 
-static struct box box_of(const struct row *row, struct gs_span span, size_t lane)
+static struct box box_of(const struct gs_viz_row *row, struct gs_span span, size_t lane)
 {
-    double width = fmax((double)(span.end - span.start) * row->canvas->px_per_ns, least_ink_px);
+    double width =
+        fmax((double)(span.end - span.start) * row->canvas->px_per_ns, GS_VIZ_LEAST_INK_PX);
 
     return (struct box){ gs_viz_x(row->canvas, span.start),
                          row->canvas->y + (double)lane * (row->height + LANE_GAP_PX), width };
 }
 
-static void open_bar(const struct row *row, struct box box, const char *kind, const char *color)
+static void open_bar(const struct gs_viz_row *row, struct box box, const char *kind,
+                     const char *color)
 {
     gs_svg_format(row->canvas->out,
                   "<rect class=\"bar %s\" x=\"%f\" y=\"%f\" width=\"%f\" height=\"%f\" fill=\"%s\"",
@@ -142,7 +46,7 @@ static void add_cut_text(struct gs_sink *out, const char *text, size_t columns)
     gs_sink_text(out, GS_ELLIPSIS);
 }
 
-static size_t label_columns(const struct row *row, struct box box)
+static size_t label_columns(const struct gs_viz_row *row, struct box box)
 {
     double columns = (box.width - 2 * LABEL_INSET_PX) / (LABEL_PX * GS_VIZ_NAME_ADVANCE);
 
@@ -152,7 +56,7 @@ static size_t label_columns(const struct row *row, struct box box)
 }
 
 /* No columns suppress it. */
-static void add_label(struct row *row, struct box box, const char *text, size_t columns,
+static void add_label(struct gs_viz_row *row, struct box box, const char *text, size_t columns,
                       const char *ink)
 {
     struct gs_viz_figure *figure = row->canvas->figure;
@@ -168,7 +72,7 @@ static void add_label(struct row *row, struct box box, const char *text, size_t 
     gs_sink_text(&row->labels, "</text>\n");
 }
 
-static void draw_gap(struct row *row, struct gs_span gap)
+static void draw_gap(struct gs_viz_row *row, struct gs_span gap)
 {
     struct box box = box_of(row, gap, 0);
     struct gs_words length = gs_human_duration(gap.end - gap.start);
@@ -211,7 +115,7 @@ static int64_t highlight_of(const struct gs_viz_figure *figure, const struct gs_
                                gs_event_get(event_of(figure->query, bar), GS_COL_LABEL));
 }
 
-static void draw_event(struct row *row, const struct gs_viz_bar *bar, size_t lane)
+static void draw_event(struct gs_viz_row *row, const struct gs_viz_bar *bar, size_t lane)
 {
     const struct gs_viz_figure *figure = row->canvas->figure;
     const struct gs_trace *trace = figure->query->trace;
@@ -251,7 +155,7 @@ static int layer_of(const struct gs_viz_figure *figure, const struct gs_viz_bar 
     return highlight_of(figure, bar) < 0 ? 2 : 3;
 }
 
-static void draw_layer(struct row *row, int layer)
+static void draw_layer(struct gs_viz_row *row, int layer)
 {
     for (const struct gs_viz_bar *bar = row->bars; bar < row->bars + row->bar_count; bar++) {
         if (layer_of(row->canvas->figure, bar) != layer)
@@ -265,7 +169,7 @@ static void draw_layer(struct row *row, int layer)
 
 /* Gaps too short for a bar show as what the work leaves uncovered: but only if all work is there.
  */
-static void draw_idle_ground(const struct row *row)
+static void draw_idle_ground(const struct gs_viz_row *row)
 {
     const struct gs_viz_figure *figure = row->canvas->figure;
     struct gs_span work = figure->query->trace->devices.items[row->track->device].work;
@@ -285,7 +189,7 @@ static void draw_idle_ground(const struct row *row)
 }
 
 /* A single kernel may be far thinner than a pixel, so a pointer marks it. */
-static void point_at_instances(const struct row *row)
+static void point_at_instances(const struct gs_viz_row *row)
 {
     const struct gs_viz_figure *figure = row->canvas->figure;
     const struct gs_trace *trace = figure->query->trace;
@@ -329,42 +233,42 @@ static size_t count_before(const void *items, size_t count, size_t size, int64_t
 #define BEFORE(vector, track) \
     count_before((vector).items, (vector).count, sizeof(*(vector).items), track)
 
-static struct row row_of(struct gs_viz_canvas *canvas, const struct gs_viz_track *track)
+static struct gs_viz_row row_of(struct gs_viz_canvas *canvas, const struct gs_viz_track *track)
 {
     const struct gs_viz_figure *figure = canvas->figure;
     int64_t number = track - figure->tracks.items;
     size_t bar = BEFORE(figure->bars, number), bin = BEFORE(figure->bins, number);
-    struct row row = { canvas,
-                       track,
-                       .bar_count = BEFORE(figure->bars, number + 1) - bar,
-                       .bin_count = BEFORE(figure->bins, number + 1) - bin,
-                       .height = track->kind == GS_VIZ_SUMMARY ? SUMMARY_PX : LANE_PX,
-                       .lane_count = 1 };
+    struct gs_viz_row row = { canvas,
+                              track,
+                              .bar_count = BEFORE(figure->bars, number + 1) - bar,
+                              .bin_count = BEFORE(figure->bins, number + 1) - bin,
+                              .height = track->kind == GS_VIZ_SUMMARY ? SUMMARY_PX : LANE_PX,
+                              .lane_count = 1 };
     static const struct gs_viz_bar no_bars[1];
     static const struct gs_viz_bin no_bins[1];
 
     row.bars = row.bar_count ? figure->bars.items + bar : no_bars;
     row.bins = row.bin_count ? figure->bins.items + bin : no_bins;
-    for (size_t lane = 0; lane < MOST_LANES; lane++)
+    for (size_t lane = 0; lane < GS_VIZ_MOST_LANES; lane++)
         row.lane_edges[lane] = INT64_MIN;
     return row;
 }
 
 double gs_viz_draw_items(struct gs_viz_canvas *canvas, const struct gs_viz_track *track)
 {
-    struct row row = row_of(canvas, track);
+    struct gs_viz_row row = row_of(canvas, track);
     bool is_summary = track->kind == GS_VIZ_SUMMARY;
 
     if (is_summary) {
         draw_idle_ground(&row);
         draw_layer(&row, 0);
     }
-    draw_bins(&row);
+    gs_viz_draw_bins(&row);
     gs_sink_text(canvas->out, "<g stroke-width=\".6\" stroke-opacity=\".45\">\n");
     for (int layer = 1; is_summary && layer <= 3; layer++)
         draw_layer(&row, layer);
     for (size_t i = 0; !is_summary && i < row.bar_count; i++)
-        draw_event(&row, &row.bars[i], take_lane(&row, row.bars[i].span));
+        draw_event(&row, &row.bars[i], gs_viz_take_lane(&row, row.bars[i].span));
     gs_svg_format(canvas->out,
                   "</g>\n<g " GS_VIZ_NAME_FONT " font-size=\"%f\" pointer-events=\"none\">\n",
                   (double)LABEL_PX);

@@ -208,13 +208,12 @@ static void draw_axis(const struct gs_viz_canvas *canvas, double bottom)
                       x, top, bottom, x, top, x, bottom, x, top - 8, label.text, x, bottom + 16,
                       label.text);
     }
-    gs_svg_format(
-        canvas->out,
-        "<path d=\"M%f %fH%fM%f %fH%f\" stroke=\"" GS_VIZ_FAINT_INK "\"/>\n"
-        "<text x=\"%f\" y=\"%f\" text-anchor=\"start\">Time from the trace's start</text>\n"
-        "<text x=\"%f\" y=\"%f\" text-anchor=\"end\">busy</text>\n</g>\n",
-        (double)GS_VIZ_LEFT_PX, top, end, (double)GS_VIZ_LEFT_PX, bottom, end, (double)MARGIN_PX,
-        bottom + 16, right_of(canvas), top + 1);
+    gs_svg_format(canvas->out,
+                  "<path d=\"M%f %fH%fM%f %fH%f\" stroke=\"" GS_VIZ_FAINT_INK "\"/>\n"
+                  "<text x=\"%f\" y=\"%f\" text-anchor=\"start\">Time since start</text>\n"
+                  "<text x=\"%f\" y=\"%f\" text-anchor=\"end\">busy</text>\n</g>\n",
+                  (double)GS_VIZ_LEFT_PX, top, end, (double)GS_VIZ_LEFT_PX, bottom, end,
+                  (double)MARGIN_PX, bottom + 16, right_of(canvas), top + 1);
 }
 
 static void draw_swatch(const struct gs_viz_canvas *canvas, double x, const char *color)
@@ -238,7 +237,7 @@ static void draw_kinds(struct gs_viz_canvas *canvas)
         if (!(canvas->kinds & GS_KIND(kind)))
             continue;
 
-        double width = 34 + (double)strlen(names[kind]) * text_advance_px;
+        double width = 42 + (double)strlen(names[kind]) * text_advance_px;
 
         if (x + width > right_of(canvas)) {
             x = MARGIN_PX;

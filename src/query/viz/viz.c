@@ -74,7 +74,29 @@ static void note_omissions(const struct gs_viz_figure *figure)
     note_omission(figure->query, "warn", "figure-items-omitted", figure->omitted_count,
                   "short item", "--max-items was reached, so blank time may not be idle");
     note_omission(figure->query, "info", "figure-streams-omitted", figure->quiet_stream_count,
-                  "less busy stream", "cuda-streams:top=N shows more");
+                  "quieter stream", "cuda-streams:top=N shows more");
+}
+
+static void note_shared_gpus(const struct gs_viz_figure *figure)
+{
+    const struct gs_trace *trace = figure->query->trace;
+    int64_t count = 0;
+
+    for (size_t i = 0; i < figure->drawn.count; i++) {
+        int64_t device = figure->drawn.items[i]->device;
+        bool is_shared = false;
+
+        for (size_t k = 0; figure->drawn.items[i]->has_gaps && k < trace->devices.count; k++)
+            is_shared |= (int64_t)k != device && trace->devices.items[k].work.start != GS_NONE &&
+                         trace->devices.items[k].peer == trace->devices.items[device].peer;
+        count += is_shared;
+    }
+    if (count)
+        gs_result_add_quality(
+            figure->query->result,
+            (struct gs_quality){ "warn", "figure-gpu-shared", NULL, count,
+                                 "Processes share a GPU. Where one's track is "
+                                 "idle, the GPU may be running another's work." });
 }
 
 /* The same figure gets the same name, wherever it is put. */
@@ -111,6 +133,7 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
         gs_filter_report(figure->query, &figure->filter, figure->item_count, err))
         return -1;
     note_omissions(figure);
+    note_shared_gpus(figure);
 
     uint64_t hash = hash_request(figure);
 
