@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "query/flame/flame.h"
+#include "query/launch_verbs.h"
 #include "query/timeline_verbs.h"
 
 /* In the order of the help. */
@@ -11,6 +12,7 @@ const struct gs_verb *const gs_verbs[] = {
     &gs_verb_overview,
     &gs_verb_info,
     &gs_verb_summary,
+    &gs_verb_hardware,
     &gs_verb_stats,
     &gs_verb_search,
     &gs_verb_inspect,
@@ -23,6 +25,9 @@ const struct gs_verb *const gs_verbs[] = {
     &gs_verb_metrics,
     &gs_verb_telemetry,
     &gs_verb_memory,
+    &gs_verb_graph_replays,
+    &gs_verb_ncu_command,
+    &gs_verb_correlation_stats,
     &gs_verb_sql,
     &gs_verb_viz_timeline,
     &gs_verb_export,
@@ -40,6 +45,7 @@ const struct gs_verb_group gs_verb_groups[] = {
     { "Events", &gs_verb_stats },
     { "Time", &gs_verb_timeline },
     { "Counters, samples and memory", &gs_verb_metrics },
+    { "Launches", &gs_verb_graph_replays },
     { "Data and cache", &gs_verb_sql },
     { "For scripts and coding agents", &gs_verb_recipes },
     { NULL },
