@@ -30,6 +30,11 @@ const struct gs_remark_type gs_remark_flat_grids = {
         "The trace has only the total size of each grid and block. It is shown as x, with y and "
         "z as 1."
 };
+const struct gs_remark_type gs_remark_several_machines = {
+    "mixed-clocks", GS_WARNING,
+    .rest = "The file holds processes of several machines, each on its own clock. Durations are "
+            "right, but times and spans cannot be compared between machines."
+};
 
 void gs_remark_on_stream(struct gs_builder *builder, const struct gs_byte_stream *stream)
 {

@@ -17,6 +17,8 @@ extern const struct gs_remark_type gs_remark_unmodelled;
 extern const struct gs_remark_type gs_remark_agent_numbers;
 /* Only the products of a grid's and workgroup's sizes are known. */
 extern const struct gs_remark_type gs_remark_flat_grids;
+/* One file has the times of several machines. */
+extern const struct gs_remark_type gs_remark_several_machines;
 
 /* Remarks on a packed file that was cut off or corrupt. Call it after the last read. */
 void gs_remark_on_stream(struct gs_builder *builder, const struct gs_byte_stream *stream);

@@ -257,7 +257,7 @@ def test_merged_processes_keep_their_own_ids(gpuscope, inputs):
     for row_id, name, *_ in rows:
         assert name in gpuscope.row("inspect", trace, row_id)["source"]["symbol.display_name"]
     assert select(gpuscope, trace, "SELECT count(DISTINCT gpu_index) FROM devices") == [(2,)]
-    assert "unrelated-clocks" in [note["code"] for note in gpuscope.quality("stats", trace)]
+    assert "mixed-clocks" in [note["code"] for note in gpuscope.quality("stats", trace)]
 
 
 def test_no_environment_or_argument_is_kept(gpuscope, run, ask):

@@ -122,7 +122,7 @@ def test_schema_3_has_domains_and_several_machines(gpuscope, inputs):
         ("runtime", 2, 100, 100, None, None),
         ("kernel", 2, 100, None, 3, 1),
     ]
-    assert "unrelated-clocks" in [note["code"] for note in gpuscope.quality("stats", trace)]
+    assert "mixed-clocks" in [note["code"] for note in gpuscope.quality("stats", trace)]
 
 
 def test_an_op_without_its_call_belongs_to_its_session(run, ask):

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/text.h"
+
 /* A pattern that ends in "*" is a prefix. The first match counts. */
 static const struct {
     const char *pattern;
@@ -61,8 +63,7 @@ struct gs_rocm_category gs_rocm_category(struct gs_slice name)
 
 bool gs_rocm_spans_samples(struct gs_slice region_name)
 {
-    static const char sign[] = "samples ["; /* then the profiler's name */
-
-    return region_name.size && memmem(region_name.data, region_name.size, sign, strlen(sign)) &&
+    /* The profiler's name stands in the brackets. */
+    return gs_slice_contains(region_name, "samples [") &&
            region_name.data[region_name.size - 1] == ']';
 }

@@ -2,7 +2,7 @@
  * kept, and its environment is never read. */
 #include "base/hash.h"
 #include "base/text.h"
-#include "codec/json/reader.h"
+#include "import/amd_gpu.h"
 #include "import/rocpd/reader.h"
 
 static int64_t hash_of(struct gs_slice text)
@@ -59,31 +59,6 @@ static bool keep_process(void *user, const struct gs_batch *batch, size_t row)
            gs_tuple_map_at(&set->processes, &batch->columns[0].integers[row], process);
 }
 
-/* A positive number of the agent's properties, times a unit. Drivers write 0 for the unknown. */
-static int64_t property(struct gs_slice properties, const char *key, int64_t unit)
-{
-    int64_t value = gs_json_integer(gs_json_find(properties, key));
-
-    return value > 0 && value <= INT64_MAX / unit ? value * unit : GS_NONE;
-}
-
-static int64_t memory_bytes(struct gs_slice properties)
-{
-    struct gs_json banks = gs_json_of(gs_json_find(properties, "mem_banks"));
-    int64_t total = 0;
-
-    if (gs_json_array(&banks)) {
-        while (gs_json_element(&banks))
-            total = gs_add_total(total, property(gs_json_value(&banks), "size_in_bytes", 1));
-    }
-    return total > 0 && banks.state == GS_JSON_OK ? total : GS_NONE;
-}
-
-static int64_t string_unless_empty(struct gs_builder *builder, struct gs_slice text)
-{
-    return text.size ? gs_builder_string(builder, text) : GS_NONE;
-}
-
 enum {
     AGENT_ID,
     AGENT_NODE,
@@ -93,24 +68,6 @@ enum {
     AGENT_PRODUCT,
     AGENT_PROPERTIES
 };
-
-static struct gs_gpu describe_gpu(struct gs_builder *builder, const int64_t *key,
-                                  const struct gs_batch *batch, size_t row)
-{
-    struct gs_slice properties = batch->columns[AGENT_PROPERTIES].texts[row];
-    struct gs_gpu gpu = gs_gpu_numbered(key[0], key[1]);
-
-    gpu.architecture = string_unless_empty(builder, batch->columns[AGENT_ARCHITECTURE].texts[row]);
-    gpu.name = gs_or(string_unless_empty(builder, batch->columns[AGENT_PRODUCT].texts[row]),
-                     gpu.architecture);
-    gpu.compute_units = property(properties, "cu_count", 1);
-    gpu.wave_size = property(properties, "wave_front_size", 1);
-    gpu.waves_per_unit = property(properties, "max_waves_per_cu", 1);
-    gpu.shared_bytes_per_unit = property(properties, "lds_size_in_kb", 1024);
-    gpu.clock_hz = property(properties, "max_engine_clk_fcompute", 1000000);
-    gpu.memory_bytes = memory_bytes(properties);
-    return gpu;
-}
 
 static bool keep_agent(void *user, const struct gs_batch *batch, size_t row)
 {
@@ -126,8 +83,12 @@ static bool keep_agent(void *user, const struct gs_batch *batch, size_t row)
     };
 
     if (gs_tuple_find(&file->gpus.keys, key) < 0) {
-        struct gs_gpu gpu = describe_gpu(set->builder, key, batch, row);
+        struct gs_gpu gpu = gs_gpu_numbered(key[0], key[1]);
+        struct gs_agent_names names = { batch->columns[AGENT_PRODUCT].texts[row],
+                                        batch->columns[AGENT_ARCHITECTURE].texts[row] };
 
+        gs_describe_amd_gpu_json(set->builder, &gpu, names,
+                                 batch->columns[AGENT_PROPERTIES].texts[row]);
         if (!gs_tuple_map_at(&file->gpus, key, gs_builder_add_gpu(set->builder, gpu)) ||
             !gs_tuple_map_at(&file->gpu_names, key, gpu.name))
             return false;

@@ -208,7 +208,7 @@ static int read_sets(struct rocpd_file *file, struct gs_error *err)
     name_tables(scanner->builder);
     gs_builder_facts(scanner->builder)->clock = GS_CLOCK_BOOT;
     if (file->hosts.count > 1 && !file->reads_samples)
-        gs_builder_remark(scanner->builder, &gs_unrelated_clocks, GS_KIND_COUNT, 1, 0, NULL);
+        gs_builder_remark(scanner->builder, &gs_remark_several_machines, GS_KIND_COUNT, 1, 0, NULL);
     return gs_emitters_finish(scanner->emitters, scanner->context, err);
 }
 

@@ -2,13 +2,6 @@
 
 #include "base/text.h"
 
-const struct gs_remark_type gs_unrelated_clocks = {
-    "unrelated-clocks",
-    GS_WARNING,
-    .rest = "The file holds processes of several machines, each on its own clock. Durations are "
-            "right, but times and spans cannot be compared between machines.",
-};
-
 struct job {
     const struct gs_scanner *scanner;
     gs_batch_fn *take;

@@ -70,7 +70,4 @@ static inline int64_t gs_sort_label(struct gs_tally *tally, int64_t sort, int64_
 int64_t gs_frame_label(struct gs_emitter *emitter, struct gs_slice function,
                        struct gs_slice module);
 
-/* Warns of several machines' times in one file. */
-extern const struct gs_remark_type gs_unrelated_clocks;
-
 #endif

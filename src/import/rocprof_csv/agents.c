@@ -1,5 +1,6 @@
 /* agent_info.csv: the CPUs and GPUs that rows refer to by number. */
 #include "base/text.h"
+#include "import/amd_gpu.h"
 #include "import/rocprof_csv/owners.h"
 
 enum {
@@ -9,6 +10,7 @@ enum {
 struct reading {
     struct rocprof_owners *owners;
     struct gs_csv_faults faults;
+    const struct gs_csv_row *row;
 };
 
 static struct gs_slice text_of(const struct gs_csv_row *row, const char *name)
@@ -18,43 +20,35 @@ static struct gs_slice text_of(const struct gs_csv_row *row, const char *name)
     return text.size ? text : (struct gs_slice){ 0 };
 }
 
-static int64_t number_of(struct reading *reading, const struct gs_csv_row *row, const char *name)
+static int64_t number_of(void *user, const char *name)
 {
-    return gs_csv_take_integer(&reading->faults, row, gs_csv_column(row->header, name));
-}
+    struct reading *reading = user;
 
-/* The profiler writes 0 for what it does not know. */
-static int64_t fact_of(struct reading *reading, const struct gs_csv_row *row, const char *name,
-                       int64_t unit)
-{
-    int64_t value = number_of(reading, row, name);
-
-    return value > 0 && value <= INT64_MAX / unit ? value * unit : GS_NONE;
+    return gs_csv_take_integer(&reading->faults, reading->row,
+                               gs_csv_column(reading->row->header, name));
 }
 
 static int read_agent(void *user, size_t worker, const struct gs_csv_row *row, struct gs_error *err)
 {
     struct reading *reading = user;
     struct gs_builder *builder = reading->owners->builder;
+
+    reading->row = row;
+
     struct rocprof_agent agent = {
         gs_builder_string(builder, text_of(row, "Guid")),
-        number_of(reading, row, "Node_Id"),
-        number_of(reading, row, "Logical_Node_Id"),
+        number_of(reading, "Node_Id"),
+        number_of(reading, "Logical_Node_Id"),
         gs_is_one_of(text_of(row, "Agent_Type"), "gpu"),
         gs_gpu_numbered(0, GS_NONE),
     };
 
     (void)worker;
     agent.logical_node = gs_or(agent.logical_node, agent.node);
-    agent.gpu.architecture = gs_builder_string(builder, text_of(row, "Name"));
-    agent.gpu.name =
-        gs_or(gs_builder_string(builder, text_of(row, "Product_Name")), agent.gpu.architecture);
-    agent.gpu.compute_units = fact_of(reading, row, "Cu_Count", 1);
-    agent.gpu.wave_size = fact_of(reading, row, "Wave_Front_Size", 1);
-    agent.gpu.waves_per_unit = fact_of(reading, row, "Max_Waves_Per_Cu", 1);
-    agent.gpu.shared_bytes_per_unit = fact_of(reading, row, "Lds_Size_In_Kb", 1024);
-    agent.gpu.memory_bytes = fact_of(reading, row, "Local_Mem_Size", 1);
-    agent.gpu.clock_hz = fact_of(reading, row, "Max_Engine_Clk_Fcompute", 1000000);
+    gs_describe_amd_gpu(
+        builder, &agent.gpu,
+        (struct gs_agent_names){ text_of(row, "Product_Name"), text_of(row, "Name") }, number_of,
+        reading);
     if (reading->owners->agents.count == MOST_AGENTS)
         return gs_fail(err, "input.too-large", "%s lists more than %d agents", reading->faults.path,
                        MOST_AGENTS);

@@ -5,11 +5,6 @@
 #include "import/labels.h"
 #include "import/rocprof_csv/run.h"
 
-static bool contains(struct gs_slice text, const char *word)
-{
-    return text.size && memmem(text.data, text.size, word, strlen(word));
-}
-
 /* Such as a row of totals, whose sums would pass for times. */
 static bool is_stray(const struct rocprof_columns *columns, const struct gs_csv_row *row,
                      struct gs_slice name)
@@ -17,7 +12,7 @@ static bool is_stray(const struct rocprof_columns *columns, const struct gs_csv_
     struct gs_slice kind = gs_csv_text(row, columns->kind), first = row->fields[0];
 
     if (!name.size && columns->kind != GS_CSV_NO_COLUMN)
-        return !contains(kind, "_");
+        return !gs_slice_contains(kind, "_");
     if (kind.size || (first.size && isxdigit((uint8_t)*first.data)))
         return false;
     return !name.size || gs_is_one_of(gs_csv_trimmed(first), "total,totals,sum");
@@ -152,9 +147,9 @@ static void read_copy(struct rocprof_run *run, struct rocprof_worker *worker,
     int64_t *device = &worker->record.device;
 
     *device = GS_NONE;
-    if (!contains(name, "TO_HOST"))
+    if (!gs_slice_contains(name, "TO_HOST"))
         *device = device_of(run, worker, gs_csv_text(row, run->columns.agent), true);
-    if (*device == GS_NONE && !contains(name, "HOST_TO"))
+    if (*device == GS_NONE && !gs_slice_contains(name, "HOST_TO"))
         *device = device_of(run, worker, gs_csv_text(row, run->columns.source_agent), true);
     rocprof_add_transfer(&worker->writer, numbered(run, worker, row, GS_MEMCPY), GS_MEMCPY, name);
 }
@@ -182,16 +177,16 @@ static bool read_allocation(struct rocprof_run *run, struct rocprof_worker *work
     struct gs_emitter *emitter = worker->writer.emitter;
     const struct rocprof_record *record = numbered(run, worker, row, GS_ALLOC);
     const int64_t *values = record->values;
-    bool is_scratch = contains(operation, "SCRATCH");
-    bool is_free = contains(operation, "FREE") || contains(operation, "RECLAIM");
-    const char *sort = is_scratch ? "scratch" : contains(operation, "VMEM") ? "virtual" : NULL;
+    bool is_scratch = gs_slice_contains(operation, "SCRATCH");
+    bool is_free = gs_slice_contains(operation, "FREE") || gs_slice_contains(operation, "RECLAIM");
     const struct gs_allocation allocation = {
         record->row,
         record->origin,
         values[ROCPROF_START],
         values[ROCPROF_END],
         values[ROCPROF_CORRELATION] > 0 ? values[ROCPROF_CORRELATION] : GS_NONE,
-        gs_emitter_label(emitter, gs_alloc_label(run->builder, is_free, sort)),
+        gs_emitter_label(emitter,
+                         gs_alloc_label(run->builder, is_free, gs_allocation_sort(operation))),
         is_free,
         record->process,
         values[ROCPROF_THREAD],

@@ -2,11 +2,6 @@
 #include "base/text.h"
 #include "import/rocprof_db/reader.h"
 
-static bool contains(struct gs_slice text, const char *word)
-{
-    return text.size && memmem(text.data, text.size, word, strlen(word));
-}
-
 /* A call's arguments read "( dst(0x7f0) src(0xbf7) sizeBytes(32768) kind(1))". */
 static void keep_size(struct reader *reader, const struct rocprof_record *record,
                       struct gs_slice arguments)
@@ -89,8 +84,9 @@ static void add_operation(const struct reader *reader, struct worker *worker,
 
     if (reader->table == COPY) {
         record->values[ROCPROF_BYTES] = gs_tuple_map_get(&reader->sizes, key);
-        rocprof_add_transfer(writer, record, contains(name, "Fill") ? GS_MEMSET : GS_MEMCPY, name);
-    } else if (contains(name, "<barrier packet>") || gs_slice_is(name, "Marker")) {
+        rocprof_add_transfer(writer, record,
+                             gs_slice_contains(name, "Fill") ? GS_MEMSET : GS_MEMCPY, name);
+    } else if (gs_slice_contains(name, "<barrier packet>") || gs_slice_is(name, "Marker")) {
         worker->barriers++;
     } else {
         rocprof_add_kernel(writer, record, rocprof_kernel_label(writer, name),
@@ -135,7 +131,7 @@ int rocprof_db_read_batch(void *user, size_t worker_index, const struct gs_batch
         struct rocprof_record record = record_of(reader, worker, batch, i);
         struct gs_slice name = batch->columns[NAME].texts[i];
 
-        if (reader->table == HIP && contains(name, "hipMem"))
+        if (reader->table == HIP && gs_slice_contains(name, "hipMem"))
             keep_size(reader, &record, batch->columns[ARGS].texts[i]);
         if (reader->table < ROCTX) {
             record.row += reader->calls_before;

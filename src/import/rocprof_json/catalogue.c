@@ -1,5 +1,7 @@
 #include "import/rocprof_json/catalogue.h"
 
+#include "import/amd_gpu.h"
+
 enum {
     AGENT_TYPE_GPU = 2
 };
@@ -90,14 +92,6 @@ static int64_t integer_at(struct gs_slice object, const char *key)
     return gs_json_integer(gs_json_find(object, key));
 }
 
-/* A property that is 0 was not reported. */
-static int64_t figure_at(struct gs_slice object, const char *key, int64_t unit)
-{
-    int64_t figure = integer_at(object, key);
-
-    return figure > 0 && figure <= INT64_MAX / unit ? figure * unit : GS_NONE;
-}
-
 static bool index_item(struct gs_tuple_map *map, int64_t id, int64_t position)
 {
     return position >= 0 && (id == GS_NONE || gs_tuple_map_at(map, &id, position));
@@ -117,16 +111,6 @@ static bool each_item(const struct section *section, item_fn *take)
     return ok;
 }
 
-static int64_t memory_of(struct gs_slice agent)
-{
-    struct gs_json banks = gs_json_of(gs_json_find(agent, "mem_banks"));
-    int64_t bytes = 0;
-
-    for (bool is_list = gs_json_array(&banks); is_list && gs_json_element(&banks);)
-        bytes = gs_add_total(bytes, integer_at(gs_json_value(&banks), "size_in_bytes"));
-    return bytes ? bytes : GS_NONE;
-}
-
 static bool take_agent(const struct section *section, struct gs_slice item)
 {
     struct v3_catalogue *catalogue = section->catalogue;
@@ -138,18 +122,14 @@ static bool take_agent(const struct section *section, struct gs_slice item)
     struct v3_agent *agent = &catalogue->agents.items[at];
 
     agent->is_gpu = integer_at(item, "type") == AGENT_TYPE_GPU;
-    if (agent->is_gpu)
-        agent->gpu = (struct gs_gpu){
-            .id = gs_or(integer_at(item, "logical_node_type_id"), integer_at(item, "gpu_index")),
-            .name = string_at(section, item, "product_name"),
-            .architecture = string_at(section, item, "name"),
-            .compute_units = figure_at(item, "cu_count", 1),
-            .wave_size = figure_at(item, "wave_front_size", 1),
-            .waves_per_unit = figure_at(item, "max_waves_per_cu", 1),
-            .shared_bytes_per_unit = figure_at(item, "lds_size_in_kb", 1024),
-            .memory_bytes = memory_of(item),
-            .clock_hz = figure_at(item, "max_engine_clk_fcompute", 1000000),
-        };
+    if (agent->is_gpu) {
+        struct gs_agent_names names = { keep_text(section, gs_json_find(item, "product_name")),
+                                        keep_text(section, gs_json_find(item, "name")) };
+
+        agent->gpu.id =
+            gs_or(integer_at(item, "logical_node_type_id"), integer_at(item, "gpu_index"));
+        gs_describe_amd_gpu_json(section->builder, &agent->gpu, names, item);
+    }
     return index_item(&catalogue->agent_at, v3_handle(gs_json_find(item, "id")), (int64_t)at);
 }
 

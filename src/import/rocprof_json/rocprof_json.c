@@ -15,11 +15,6 @@ static const struct gs_remark_type broken_syntax = {
     "damaged-source", GS_DAMAGE, "place in the file is", "places in the file are",
     "not JSON. Some of what follows is left out."
 };
-static const struct gs_remark_type several_machines = {
-    "mixed-clocks", GS_WARNING,
-    .rest = "The file holds processes of several machines, whose clocks are unrelated. Times of "
-            "different machines do not compare."
-};
 
 struct process {
     struct v3_catalogue catalogue;
@@ -280,8 +275,8 @@ static void state_facts(struct reader *reader)
     facts->has_mangled_names = 1;
     if (reader->hosts.ends.count == 1 && gs_string_at(&reader->hosts, 0).size)
         gs_builder_name_machine(builder, gs_string_at(&reader->hosts, 0));
-    gs_builder_remark(builder, &several_machines, GS_KIND_COUNT, reader->hosts.ends.count > 1, 0,
-                      NULL);
+    gs_builder_remark(builder, &gs_remark_several_machines, GS_KIND_COUNT,
+                      reader->hosts.ends.count > 1, 0, NULL);
     for (enum gs_kind kind = 0; kind < GS_KIND_COUNT; kind++) {
         if (reader->events.rows[kind])
             gs_builder_name_table(builder, kind, gs_kinds[kind].name);

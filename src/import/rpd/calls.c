@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "import/labels.h"
 #include "import/range_text.h"
+#include "import/remarks.h"
 #include "import/rpd/reader.h"
 
 enum {
@@ -305,8 +306,8 @@ static int read_calls(struct job *job, struct gs_error *err)
         if (!gather_findings(reader, &job->workers[i], &has_several_machines))
             return gs_fail_memory(err);
     }
-    gs_builder_remark(reader->builder, &gs_unrelated_clocks, GS_KIND_COUNT, has_several_machines, 0,
-                      NULL);
+    gs_builder_remark(reader->builder, &gs_remark_several_machines, GS_KIND_COUNT,
+                      has_several_machines, 0, NULL);
     return gs_id_table_finish(&reader->callers) ? 0 : gs_fail_memory(err);
 }
 
