@@ -1,7 +1,6 @@
 #include "open/members.h"
 
 #include "base/file.h"
-#include "base/string_set.h"
 #include "base/text.h"
 
 static const struct gs_remark_type passed_over = { "files-passed-over", GS_INFO, "file is",
@@ -14,14 +13,15 @@ static const struct gs_remark_type unreadable = {
     "files-unreadable", GS_DAMAGE, "file", "files",
     "cannot be read. Left out of every count and total."
 };
-static const struct gs_remark_type repeated = {
-    "files-repeated", GS_INFO, "file holds", "files hold",
-    "a run that another file has too. Left out, so that nothing counts twice."
-};
 
 static const struct gs_entry *entry_at(const struct gs_members *members, size_t entry)
 {
     return &members->set->finder.listing->items[entry];
+}
+
+const char *gs_member_name(const struct gs_members *members, const struct gs_member_run *run)
+{
+    return entry_at(members, run->entry)->name;
 }
 
 /* An empty log is no loss, but an empty rank3.json is. */
@@ -31,6 +31,33 @@ static bool is_named_as_trace(const char *path)
 
     return dot && gs_is_one_of(gs_slice_of(dot + 1), "json,gz,zst,db,rpd,sqlite,csv,pftrace,proto,"
                                                      "perfetto-trace,nsys-rep,qdrep");
+}
+
+/* Under these names, what cannot be told for a trace is one that is cut off early, or packed in
+ * some other way. */
+static bool is_named_by_profiler(const char *path)
+{
+    static const char *const endings[] = {
+        "kernel_trace.csv",
+        "api_trace.csv",
+        "memory_copy_trace.csv",
+        "_results.db",
+        "_results.json",
+        ".trace.json",
+        ".rpd",
+        ".pftrace",
+        ".perfetto-trace",
+    };
+    struct gs_slice name = gs_slice_of(gs_base_name(path));
+    const char *dot = strrchr(name.data, '.');
+
+    if (dot && gs_is_one_of(gs_slice_of(dot + 1), "gz,zst,xz,bz2,lz4,zip"))
+        name.size = (size_t)(dot - name.data);
+    for (size_t i = 0; i < GS_COUNT(endings); i++) {
+        if (gs_without_suffix(name, endings[i]).size < name.size)
+            return true;
+    }
+    return false;
 }
 
 int gs_members_excuse(struct gs_members *members, size_t index, const struct gs_error *failure)
@@ -46,7 +73,8 @@ int gs_members_excuse(struct gs_members *members, size_t index, const struct gs_
     if (entry->is_folder && is_unknown)
         return 0;
 
-    bool is_loss = !is_unknown && (entry->is_given || is_named_as_trace(entry->path));
+    bool is_loss = is_unknown ? is_named_by_profiler(entry->path)
+                              : entry->is_given || is_named_as_trace(entry->path);
 
     gs_builder_remark(members->builder,
                       is_loss           ? &unreadable
@@ -62,56 +90,6 @@ int gs_members_excuse(struct gs_members *members, size_t index, const struct gs_
     }
     pthread_mutex_unlock(&members->lock);
     return 0;
-}
-
-static size_t preference(const struct gs_member_run *run)
-{
-    size_t at = 0;
-
-    while (gs_importers[at] != run->importer)
-        at++;
-    return at;
-}
-
-static void drop_poorer(struct gs_members *members, struct gs_member_run *a,
-                        struct gs_member_run *b)
-{
-    struct gs_member_run *kept = preference(b) < preference(a) ? b : a,
-                         *dropped = kept == a ? b : a;
-
-    gs_builder_remark(members->builder, &repeated, GS_KIND_COUNT, 1, (int64_t)dropped->entry,
-                      "%s, beside %s", entry_at(members, dropped->entry)->name,
-                      entry_at(members, kept->entry)->name);
-    dropped->importer = NULL;
-}
-
-/* Profilers write one run in several formats side by side, and people keep x.json beside x.json.gz.
- * Files that were named one by one are taken at their word. */
-static bool drop_namesakes(struct gs_members *members)
-{
-    struct gs_string_set stems = { 0 };
-    GS_VECTOR(struct gs_member_run *) holders = { 0 };
-    bool ok = true;
-
-    for (size_t i = 0; ok && i < members->runs.count; i++) {
-        struct gs_member_run *run = &members->runs.items[i];
-
-        if (entry_at(members, run->entry)->is_given)
-            continue;
-
-        int64_t stem = gs_string_add(&stems, run->stem);
-
-        if (stem < 0 || (size_t)stem >= holders.count) {
-            ok = stem >= 0 && gs_vector_push(&holders, run);
-            continue;
-        }
-        drop_poorer(members, holders.items[stem], run);
-        if (run->importer)
-            holders.items[stem] = run;
-    }
-    gs_string_set_free(&stems);
-    gs_vector_free(&holders);
-    return ok;
 }
 
 static int add_run(struct gs_members *members, const struct gs_run_finder *finder, size_t entry,
@@ -145,38 +123,7 @@ int gs_members_find(struct gs_members *members, struct gs_error *err)
             rc = add_run(members, &finder, entry, err);
     }
     free(finder.is_taken);
-    if (!rc && !drop_namesakes(members))
-        return gs_fail_memory(err);
     return rc ? rc : gs_members_settle(members, err);
-}
-
-static const struct gs_source_table *kernels_of(const struct gs_trace *trace)
-{
-    for (size_t i = 0; trace && i < trace->source_tables.count; i++) {
-        const struct gs_source_table *table = &trace->source_tables.items[i];
-
-        if (table->kind == GS_KERNEL && table->event_count)
-            return table;
-    }
-    return NULL;
-}
-
-void gs_members_drop_twins(struct gs_members *members)
-{
-    struct gs_member_run *runs = members->runs.items;
-
-    for (size_t i = 0; i < members->runs.count; i++) {
-        const struct gs_source_table *own = kernels_of(runs[i].trace);
-
-        for (size_t j = 0; own && runs[i].importer && j < i; j++) {
-            bool may_be_twin = runs[j].importer && runs[j].importer != runs[i].importer;
-            const struct gs_source_table *other = may_be_twin ? kernels_of(runs[j].trace) : NULL;
-
-            if (other && other->event_count == own->event_count &&
-                other->span.start == own->span.start && other->span.end == own->span.end)
-                drop_poorer(members, &runs[j], &runs[i]);
-        }
-    }
 }
 
 static void release(struct gs_member_run *run)

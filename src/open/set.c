@@ -4,7 +4,8 @@
 
 #include "base/text.h"
 #include "open/cache.h"
-#include "open/members.h"
+#include "open/passes.h"
+#include "open/twins.h"
 #include "trace/merge.h"
 
 struct job {
@@ -88,7 +89,7 @@ static int import_members(struct job *job, struct gs_error *err)
 
 static struct gs_file describe(const struct gs_members *members, const struct gs_member_run *run)
 {
-    const char *name = members->set->finder.listing->items[run->entry].name;
+    const char *name = gs_member_name(members, run);
 
     return gs_file_named(gs_builder_string(members->builder, gs_slice_of(name)),
                          gs_builder_string(members->builder, gs_slice_of(run->importer->name)),
@@ -108,7 +109,8 @@ static int merge_members(const struct gs_members *members, const struct gs_file 
     for (size_t i = 0; i < count; i++) {
         const struct gs_member_run *run = &members->runs.items[i];
 
-        merged[i] = (struct gs_merged){ run->trace, files ? files[i] : describe(members, run) };
+        merged[i] = (struct gs_merged){ run->trace, files ? files[i] : describe(members, run),
+                                        run->is_counter_pass };
         if (run->importer != importer)
             importer = &gs_mixed_formats;
     }
@@ -132,22 +134,35 @@ static struct job job_for(const struct gs_set *set, struct gs_builder *builder, 
                          samples };
 }
 
+static int import_only_run(const struct job *job, struct gs_error *err)
+{
+    const struct gs_members *members = &job->members;
+
+    if (import_run(job, members->runs.items[0].entry, members->builder, err))
+        return -1;
+    gs_builder_place_only_run(members->builder, describe(members, members->runs.items));
+    return 0;
+}
+
 static int import_events(struct job *job, struct gs_error *err)
 {
     struct gs_members *members = &job->members;
 
     if (gs_members_find(members, err))
         return -1;
-    if (members->runs.count == 1) {
-        if (import_run(job, members->runs.items[0].entry, members->builder, err))
-            return -1;
-        gs_builder_place_only_run(members->builder, describe(members, members->runs.items));
-        return 0;
-    }
+    if (members->runs.count == 1)
+        return import_only_run(job, err);
     if (import_members(job, err))
         return -1;
-    gs_members_drop_twins(members);
-    return gs_members_settle(members, err) ? -1 : merge_members(members, NULL, err);
+    if (!gs_drop_twins(members))
+        return gs_fail_memory(err);
+    if (gs_members_settle(members, err))
+        return -1;
+    /* An export of several files keeps them only if it is not merged. */
+    if (members->runs.count == 1 && members->runs.items[0].trace->files.count)
+        return import_only_run(job, err);
+    return gs_mark_counter_passes(members) ? merge_members(members, NULL, err)
+                                           : gs_fail_memory(err);
 }
 
 int gs_set_import_events(const struct gs_set *set, struct gs_builder *builder, struct gs_error *err)

@@ -146,8 +146,9 @@ static int copy_file(struct job *job, const struct gs_context *context, struct g
     if (!rc)
         rc = copy_table(job, GS_KIND_COUNT, &from->frames, context, err);
     for (enum gs_kind kind = 0; !rc && kind < GS_KIND_COUNT; kind++) {
-        if (copy_table(job, kind, &from->events[kind], context, err) ||
-            copy_table(job, kind, &from->set_aside[kind], context, err))
+        if (gs_merges_kind(merger, kind) &&
+            (copy_table(job, kind, &from->events[kind], context, err) ||
+             copy_table(job, kind, &from->set_aside[kind], context, err)))
             rc = -1;
     }
     free(merger->strings);
@@ -169,8 +170,10 @@ int gs_merge_traces(struct gs_builder *builder, const struct gs_merged *merged, 
     gs_builder_facts(builder)->file_count = (int64_t)count;
     for (size_t i = 0; !rc && i < count; i++) {
         gs_progress(context, "Merging files", i, count);
-        job.merger = (struct gs_merger){ builder, merged[i].trace, &merged[i].file, (int64_t)i,
-                                         (int64_t)count };
+        job.merger = (struct gs_merger){
+            builder,    merged[i].trace, &merged[i].file,
+            (int64_t)i, (int64_t)count,  .adds_only_counters = merged[i].adds_only_counters
+        };
         if (merged[i].trace)
             rc = copy_file(&job, context, err);
     }

@@ -159,6 +159,8 @@ static void copy_tables(const struct gs_merger *merger)
     for (size_t i = 0; i < merger->from->source_tables.count; i++) {
         struct gs_source_table table = merger->from->source_tables.items[i];
 
+        if (!gs_merges_kind(merger, table.kind))
+            continue;
         table.name = gs_merged_string(merger, table.name);
         if (table.kind == GS_NONE)
             add_sampled_table(merger, table);
@@ -179,7 +181,7 @@ static void copy_notes(const struct gs_merger *merger, const char *name)
         const struct gs_note *note = &merger->from->notes.items[i];
         int64_t row = GS_NONE;
 
-        if (RECOUNTED_NOTES >> note->code & 1)
+        if (RECOUNTED_NOTES >> note->code & 1 || !gs_merges_kind(merger, note->kind))
             continue;
         if (note->first_row != GS_NONE &&
             !gs_pack_row((struct gs_source_row){ note->first_row, merger->index }, merger->count,
@@ -207,6 +209,8 @@ static void copy_remarks(const struct gs_merger *merger, const char *name)
             gs_trace_string(from, remark->rest),
         };
 
+        if (!gs_merges_kind(merger, remark->kind))
+            continue;
         gs_builder_remark(merger->builder, &type, (enum gs_kind)gs_or(remark->kind, GS_KIND_COUNT),
                           remark->count, merger->index, "%s%s%s", name ? name : "",
                           name && example ? ", " : "", example ? example : "");

@@ -7,6 +7,8 @@
 #define LEAST_EPOCH_TIME INT64_C(1000000000000000000)
 /* Anchors of one boot differ only by what the wall clock was adjusted. */
 #define MOST_ANCHOR_DRIFT INT64_C(10000000000)
+/* Two machines do not boot within this of each other. */
+#define MOST_ANCHOR_JITTER INT64_C(100000)
 
 static const struct gs_remark_type doubts[] = {
     [GS_ALIGNED_WALL_CLOCK] = { "clocks-by-wall-time", GS_INFO, "file is", "files are",
@@ -20,7 +22,7 @@ static const struct gs_remark_type doubts[] = {
                          "span, windows, gaps and overlap across files mean nothing." },
 };
 
-static struct gs_span span_of(const struct gs_trace *trace)
+struct gs_span gs_recorded_span(const struct gs_trace *trace)
 {
     struct gs_span span = trace->facts.full_span;
 
@@ -35,7 +37,7 @@ static int64_t wall_time_of(const struct gs_trace *trace)
 
     if (anchor > -GS_TIME_LIMIT && anchor < GS_TIME_LIMIT)
         return anchor;
-    return span_of(trace).start >= LEAST_EPOCH_TIME ? 0 : GS_NONE;
+    return gs_recorded_span(trace).start >= LEAST_EPOCH_TIME ? 0 : GS_NONE;
 }
 
 static bool may_share_clock(const struct gs_trace *a, const struct gs_trace *b)
@@ -51,16 +53,26 @@ static bool are_of_one_machine(const struct gs_trace *a, const struct gs_trace *
     return a->facts.machine != GS_NONE && a->facts.machine == b->facts.machine;
 }
 
+/* Their anchors then differ only by how long the clocks took to read, which must move no event. */
+static bool are_of_one_boot(const struct gs_trace *a, const struct gs_trace *b)
+{
+    int64_t first = wall_time_of(a), second = wall_time_of(b);
+
+    return first > 0 && second > 0 && llabs(first - second) < MOST_ANCHOR_JITTER;
+}
+
 static void align(struct gs_merged *own, const struct gs_merged *reference)
 {
     const struct gs_trace *a = own->trace, *b = reference->trace;
 
-    if (are_of_one_machine(a, b) && may_share_clock(a, b)) {
+    if ((are_of_one_machine(a, b) || are_of_one_boot(a, b)) && may_share_clock(a, b)) {
         own->file.alignment = GS_ALIGNED_SAME_CLOCK;
     } else if (wall_time_of(a) != GS_NONE && wall_time_of(b) != GS_NONE) {
         own->file.clock_offset = wall_time_of(a) - wall_time_of(b);
-        own->file.alignment = are_of_one_machine(a, b) ? GS_ALIGNED_SAME_CLOCK : GS_ALIGNED_WALL_CLOCK;
-    } else if (may_share_clock(a, b) && (a->facts.machine == GS_NONE || b->facts.machine == GS_NONE)) {
+        own->file.alignment =
+            are_of_one_machine(a, b) ? GS_ALIGNED_SAME_CLOCK : GS_ALIGNED_WALL_CLOCK;
+    } else if (may_share_clock(a, b) &&
+               (a->facts.machine == GS_NONE || b->facts.machine == GS_NONE)) {
         own->file.alignment = GS_ALIGNED_ASSUMED;
     } else {
         own->file.alignment = GS_NOT_ALIGNED;
@@ -73,7 +85,7 @@ static size_t choose_reference(const struct gs_merged *merged, size_t count)
     size_t chosen = count;
 
     for (size_t i = 0; i < count; i++) {
-        if (span_of(merged[i].trace).start == GS_NONE)
+        if (gs_recorded_span(merged[i].trace).start == GS_NONE)
             continue;
         if (wall_time_of(merged[i].trace) != GS_NONE)
             return i;
@@ -93,7 +105,7 @@ static void align_clocks(struct gs_builder *builder, struct gs_merged *merged, s
     facts->machine = reference->trace->facts.machine;
     for (size_t i = 0; i < count; i++) {
         struct gs_file *file = &merged[i].file;
-        struct gs_span span = span_of(merged[i].trace);
+        struct gs_span span = gs_recorded_span(merged[i].trace);
 
         if (&merged[i] != reference)
             align(&merged[i], reference);
@@ -108,6 +120,47 @@ static void align_clocks(struct gs_builder *builder, struct gs_merged *merged, s
         if (doubts[file->alignment].code)
             gs_builder_remark(builder, &doubts[file->alignment], GS_KIND_COUNT, 1, (int64_t)i, "%s",
                               gs_buffer_text(&name));
+    }
+    gs_buffer_free(&name);
+}
+
+static bool is_on_timeline(const struct gs_merged *merged)
+{
+    return merged->file.span.start != GS_NONE && merged->file.alignment != GS_NOT_ALIGNED &&
+           !merged->adds_only_counters;
+}
+
+static bool begins_after_a_break(const struct gs_merged *merged, size_t count, size_t own)
+{
+    int64_t start = merged[own].file.span.start, last_end = GS_NONE;
+
+    for (size_t i = 0; i < count; i++) {
+        struct gs_span span = merged[i].file.span;
+
+        if (is_on_timeline(&merged[i]) && (span.start < start || (span.start == start && i < own)))
+            last_end = gs_max(last_end, span.end);
+    }
+    return last_end != GS_NONE && last_end < start;
+}
+
+/* Profilers leave the files of earlier runs in their output folder. */
+static void remark_on_breaks(struct gs_builder *builder, const struct gs_merged *merged,
+                             size_t count)
+{
+    static const struct gs_remark_type apart = {
+        "files-apart", GS_WARNING, "file begins", "files begin",
+        "after all earlier ones have ended, as another run would. Totals add them up, and the time "
+        "between them counts as idle."
+    };
+    struct gs_buffer name = { 0 };
+
+    for (size_t i = 0; i < count; i++) {
+        if (!is_on_timeline(&merged[i]) || !begins_after_a_break(merged, count, i))
+            continue;
+        gs_buffer_clear(&name);
+        gs_builder_get_string(builder, merged[i].file.path, &name);
+        gs_builder_remark(builder, &apart, GS_KIND_COUNT, 1, (int64_t)i, "%s",
+                          gs_buffer_text(&name));
     }
     gs_buffer_free(&name);
 }
@@ -169,7 +222,8 @@ static void describe_content(struct gs_builder *builder, struct gs_merged *merge
             merged->file.rank = ranked++ ? GS_NONE : trace->processes.items[i].rank;
     }
     for (enum gs_kind kind = 0; kind < GS_KIND_COUNT; kind++)
-        merged->file.tables[kind] = gs_builder_string(builder, gs_slice_of(gs_table_name(trace, kind)));
+        merged->file.tables[kind] =
+            gs_builder_string(builder, gs_slice_of(gs_table_name(trace, kind)));
 }
 
 bool gs_place_files(struct gs_builder *builder, struct gs_merged *merged, size_t count)
@@ -178,6 +232,7 @@ bool gs_place_files(struct gs_builder *builder, struct gs_merged *merged, size_t
     bool ok = true;
 
     align_clocks(builder, merged, count);
+    remark_on_breaks(builder, merged, count);
     for (size_t i = 0; ok && i < count; i++) {
         describe_content(builder, &merged[i]);
         ok = number_hosts(&hosts, &merged[i]);

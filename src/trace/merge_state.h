@@ -13,7 +13,14 @@ struct gs_merger {
     /* The builder's numbers, by the file's own. */
     int64_t *strings, *labels, *lanes, *processes, *series;
     size_t string_count;
+    bool adds_only_counters;
 };
+
+/* `kind` may be GS_NONE, for what concerns the whole file. */
+static inline bool gs_merges_kind(const struct gs_merger *merger, int64_t kind)
+{
+    return !merger->adds_only_counters || kind == GS_NONE || kind == GS_COUNTER;
+}
 
 static inline int64_t gs_merged_string(const struct gs_merger *merger, int64_t string)
 {

@@ -126,6 +126,18 @@ def test_files_of_two_machines_meet_on_the_time_of_day(gpuscope, save, inputs):
     assert second[1] - first[1] == 200
 
 
+def test_files_of_one_boot_are_not_moved_by_their_snapshots_jitter(gpuscope, save, inputs):
+    for pid, jitter in (1, 0), (2, 900):
+        save(
+            snapshot({BOOTTIME: 10**9, REALTIME: 10**18 + jitter})
+            + process(pid)
+            + thread(pid, pid=pid),
+            span("step", 10**9 + pid, 10**9 + 50),
+            name=f"{pid}.pftrace",
+        )
+    assert [found[1] for found in ranges(gpuscope, inputs)] == [10**9 + 1, 10**9 + 2]
+
+
 def test_joined_traces_of_two_machines_are_flagged(gpuscope, save):
     first, second = (snapshot({BOOTTIME: up, REALTIME: 10**18}) for up in (10**9, 10**12))
     assert "mixed-clocks" in codes(gpuscope, save(first, OWNERS, span("a", 1, 2), second))

@@ -89,7 +89,7 @@ def test_every_kind_and_column_comes_back(gpuscope, inputs, tmp_path, origin):
 
 def test_several_files_come_back_with_their_row_ids(gpuscope, write, inputs, tmp_path):
     write_tables(inputs / "a.db", every_kind(1, origin=1000))
-    write(training_run(), "b.sqlite")
+    write(training_run((300,)), "b.sqlite")
     write(training_run((100, 200)), "c.sqlite")
     model = assert_round_trip(gpuscope, inputs, tmp_path)
     assert [row["path"] for row in model["files"]] == ["a.db", "b.sqlite", "c.sqlite"]

@@ -57,8 +57,9 @@ static int read_header(struct gs_csv *csv, const char *signs, struct gs_error *e
             return -1;
     }
     if (!csv->dialect.header.count || (!csv->is_at_end && csv->dialect.rows_offset == text->size)) {
-        gs_error_set(err, 0, "input.no-header", "%s has no header line with any of the columns %s",
-                     csv->stream.path, signs);
+        gs_error_set(err, 0, "input.no-header",
+                     "%s has no whole header line with any of the columns %s", csv->stream.path,
+                     signs);
         return gs_hint(err, "Pass the file as it was written, with its column names at the top.");
     }
     text->size -= csv->dialect.rows_offset;

@@ -33,6 +33,12 @@ static struct rocprof_group *group_of(struct rocprof_owners *owners, int64_t gui
 static int64_t find_process(struct rocprof_owners *owners, struct rocprof_group *group, int64_t pid,
                             int64_t thread)
 {
+    if (pid == GS_NONE && gs_tuple_add(&owners->launching_threads, &thread) < 0)
+        gs_builder_fail_memory(owners->builder);
+    /* Counters from a later start of the program say nothing of whose the kernels are. */
+    if (pid != GS_NONE && owners->may_be_another_pass && group->guid == GS_NONE &&
+        gs_tuple_find(&owners->launching_threads, &thread) < 0)
+        return gs_builder_process(owners->builder, 0, pid);
     if (pid != GS_NONE) {
         /* Threads meet the rows in any order, so the least pid wins. */
         int64_t *known = gs_tuple_map_at(&owners->thread_pids, &thread, pid);
@@ -134,5 +140,6 @@ void rocprof_owners_free(struct rocprof_owners *owners)
     gs_vector_free(&owners->agents);
     gs_vector_free(&owners->groups);
     gs_tuple_map_free(&owners->thread_pids);
+    gs_tuple_set_free(&owners->launching_threads);
     pthread_mutex_destroy(&owners->lock);
 }

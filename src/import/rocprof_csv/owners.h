@@ -24,10 +24,12 @@ struct rocprof_group {
 struct rocprof_owners {
     struct gs_builder *builder;
     GS_VECTOR(struct rocprof_agent) agents;
-    int64_t named_pid;    /* the number that the files' names start with, or GS_NONE */
-    pthread_mutex_t lock; /* of what follows */
+    int64_t named_pid;        /* the number that the files' names start with, or GS_NONE */
+    bool may_be_another_pass; /* the file that is being read has counters, beside a kernel trace */
+    pthread_mutex_t lock;     /* of what follows */
     GS_VECTOR(struct rocprof_group) groups;
     struct gs_tuple_map thread_pids;
+    struct gs_tuple_set launching_threads; /* of the rows that name no process */
     bool is_named_pid_a_thread, keeps_agent_numbers;
 };
 

@@ -24,7 +24,7 @@ static bool recognises(const struct gs_source *source)
     return table != ROCPROF_NO_TABLE;
 }
 
-struct gs_slice rocprof_run_name(const struct gs_source *source)
+struct gs_slice rocprof_name_ending(const char *path)
 {
     /* An ending comes before those that it ends with. */
     static const char *const endings[] = {
@@ -50,15 +50,24 @@ struct gs_slice rocprof_run_name(const struct gs_source *source)
         "hipfile_api_trace.",
         "ompt_trace.",
     };
-    const char *name = gs_base_name(source->path);
+    const char *name = gs_base_name(path);
 
     for (size_t i = 0; i < GS_COUNT(endings); i++) {
         const char *ending = strcasestr(name, endings[i]);
+        size_t size = strlen(endings[i]);
 
-        if (ending)
-            return (struct gs_slice){ name, (size_t)(ending - name) };
+        /* Nothing says that kernel_trace.1.csv and kernel_trace.2.csv are of one run. */
+        if (ending && !strcasestr(ending + size, ".csv"))
+            return (struct gs_slice){ ending, size };
     }
-    return gs_slice_of(name);
+    return gs_slice_of(name + strlen(name));
+}
+
+struct gs_slice rocprof_run_name(const struct gs_source *source)
+{
+    const char *name = gs_base_name(source->path);
+
+    return (struct gs_slice){ name, (size_t)(rocprof_name_ending(name).data - name) };
 }
 
 static bool explain_header(const char *path, const struct gs_csv_header *header,
@@ -165,7 +174,7 @@ static int read_record(struct gs_source *source, struct gs_record_place place,
 const struct gs_importer gs_rocprof_csv_importer = {
     "rocprof-csv",
     "rocprof CSV",
-    1,
+    2,
     recognises,
     rocprof_import_run,
     .read_record = read_record,

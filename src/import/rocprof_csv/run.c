@@ -137,9 +137,12 @@ static bool is_copy(struct rocprof_run *run, const struct gs_source *first,
         "duplicate-files", GS_INFO, "file is", "files are",
         "named as a copy of another of the same run. Left out."
     };
+    struct gs_slice own = rocprof_name_ending(source->path);
 
     for (; first != source; first = first->next) {
-        if (gs_starts_with(source->path, first->path)) {
+        struct gs_slice other = rocprof_name_ending(first->path);
+
+        if (other.size == own.size && memcmp(other.data, own.data, own.size) == 0) {
             gs_builder_remark(run->builder, &passed_over, GS_KIND_COUNT, 1, 0, "%s",
                               gs_base_name(source->path));
             return true;
@@ -159,7 +162,9 @@ static int read_files(struct rocprof_run *run, const struct gs_source *first,
         enum rocprof_table table =
             rocprof_columns_of(source, &arena, &(struct gs_csv_header){ 0 }).table;
 
-        tables[count++] = is_copy(run, first, source) ? ROCPROF_NO_TABLE : table;
+        if (is_copy(run, first, source))
+            table = ROCPROF_NO_TABLE;
+        tables[count++] = table;
         has_events |= table > ROCPROF_AGENTS && table < ROCPROF_UNMODELLED;
         run->has_kernel_trace |= table == ROCPROF_KERNELS;
         run->has_counter_rows |= table == ROCPROF_COUNTERS;
@@ -172,6 +177,7 @@ static int read_files(struct rocprof_run *run, const struct gs_source *first,
         return failed ? gs_fail_memory(err) : fail_eventless(first->path, tables[0], err);
     for (enum rocprof_table table = 0; table < ROCPROF_NO_TABLE; table++) {
         run->file = 0;
+        run->owners.may_be_another_pass = table == ROCPROF_COUNTERS && run->has_kernel_trace;
         for (const struct gs_source *source = first; source; source = source->next, run->file++) {
             if (tables[run->file] == table && read_file(run, source, err))
                 return -1;
@@ -203,7 +209,7 @@ int rocprof_import_run(struct gs_source *source, struct gs_builder *builder,
         context,
         gs_worker_array(context, sizeof(*run.workers)),
         { builder, .named_pid = pid_in_name(source), .lock = PTHREAD_MUTEX_INITIALIZER,
-          .thread_pids.keys.width = 1 },
+          .thread_pids.keys.width = 1, .launching_threads.width = 1 },
         .file_count = 1,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .dispatch_keys.width = GS_COUNT(run.workers->last_dispatch),

@@ -74,7 +74,9 @@ void rocprof_add_counted_kernels(struct rocprof_run *run);
 /* What a file's head shows it to be. The header lives in the arena. */
 struct rocprof_columns rocprof_columns_of(const struct gs_source *source, struct gs_arena *arena,
                                           struct gs_csv_header *header);
-/* The part of a file's name before what rocprofv3 adds; all of it if it has no such ending. */
+/* What rocprofv3 adds to a run's name, such as "kernel_trace."; else the path's empty end. */
+struct gs_slice rocprof_name_ending(const char *path);
+/* The part of a file's name before that. */
 struct gs_slice rocprof_run_name(const struct gs_source *source);
 
 #endif
