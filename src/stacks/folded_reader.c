@@ -1,7 +1,9 @@
 #include "base/stream.h"
 #include "base/text.h"
 #include "codec/csv/encoding.h"
+#include "stacks/batch.h"
 #include "stacks/folded.h"
+#include "stacks/folded_names.h"
 
 enum {
     PIECE_BYTES = 128 << 10,
@@ -13,23 +15,18 @@ struct count {
     struct gs_slice decimals; /* without final zeros */
 };
 
-struct step {
-    size_t end; /* of the frame, in its line */
-    uint32_t node;
-};
-
 struct reader {
     struct gs_tree *tree;
     struct gs_folded_losses *losses;
     unsigned most_decimals;
     bool may_have_base, must_restart;
     int64_t line;
-    struct gs_string_set spellings;    /* names as the file has them */
-    GS_VECTOR(struct gs_frame) frames; /* by spelling */
-    /* The line before, whose beginning the next one usually shares. */
+    struct gs_folded_names names;
+    struct gs_stack_batch batch;
+    struct gs_buffer text;
+    /* The batch's last stack, whose beginning the next one usually shares, and its names' ends. */
     struct gs_slice previous;
-    GS_VECTOR(struct step) steps;
-    struct gs_buffer text, name, repaired;
+    GS_VECTOR(uint32_t) ends;
 };
 
 static bool is_digit(char c)
@@ -136,58 +133,6 @@ enum gs_folded_likeness gs_folded_likeness(struct gs_slice head, bool is_whole_f
     return GS_NOT_FOLDED;
 }
 
-/* By the suffixes of perf's and other converters. */
-static enum gs_frame_sort sort_of(const char *name)
-{
-    if (gs_ends_with(name, "_[k]"))
-        return GS_FRAME_SYSTEM;
-    return gs_ends_with(name, "_[g]") || gs_ends_with(name, "_[G]") ? GS_FRAME_GPU : GS_FRAME_CPU;
-}
-
-static struct gs_frame new_frame(struct reader *reader, struct gs_slice spelling)
-{
-    const size_t mark = strlen(GS_FOLDED_SEMICOLON), number = gs_folded_number_start(spelling);
-    struct gs_buffer *name = &reader->name;
-
-    gs_buffer_clear(name);
-    for (size_t at = 0; at < spelling.size;) {
-        const char *found =
-            memmem(spelling.data + at, spelling.size - at, GS_FOLDED_SEMICOLON, mark);
-        size_t end = found ? (size_t)(found - spelling.data) : spelling.size;
-
-        gs_buffer_add(name, spelling.data + at, end - at);
-        gs_buffer_add_text(name, found ? ";" : "");
-        at = end + mark;
-    }
-    if (!name->failed && number < spelling.size && number >= mark &&
-        memcmp(spelling.data + number - mark, GS_FOLDED_SPACE, mark) == 0) {
-        name->size -= spelling.size - number + mark;
-        gs_buffer_add_char(name, ' ');
-        gs_buffer_add(name, spelling.data + number, spelling.size - number);
-    }
-    if (!gs_utf8_is_clean((struct gs_slice){ gs_buffer_text(name), name->size })) {
-        reader->losses->repaired_names++;
-        gs_buffer_clear(&reader->repaired);
-        gs_utf8_repair(&reader->repaired, (struct gs_slice){ name->data, name->size });
-        name = &reader->repaired;
-    }
-    reader->tree->lacks_memory |= reader->name.failed || name->failed;
-    return gs_tree_frame(reader->tree, (struct gs_slice){ gs_buffer_text(name), name->size },
-                         sort_of(gs_buffer_text(name)));
-}
-
-static struct gs_frame frame_of(struct reader *reader, struct gs_slice spelling)
-{
-    int64_t number = gs_string_add(&reader->spellings, spelling);
-
-    if (number >= 0 && ((size_t)number < reader->frames.count ||
-                        ((size_t)number == reader->frames.count &&
-                         gs_vector_push(&reader->frames, new_frame(reader, spelling)))))
-        return reader->frames.items[number];
-    reader->tree->lacks_memory = true;
-    return (struct gs_frame){ 0 };
-}
-
 static size_t common_length(struct gs_slice a, struct gs_slice b)
 {
     size_t size = gs_min_size(a.size, b.size), at = 0;
@@ -199,40 +144,45 @@ static size_t common_length(struct gs_slice a, struct gs_slice b)
     return at;
 }
 
-static uint32_t node_of(struct reader *reader, struct gs_slice stack)
+static void flush(struct reader *reader)
 {
-    size_t common = common_length(stack, reader->previous), kept = reader->steps.count;
-
-    while (kept && reader->steps.items[kept - 1].end >= common)
-        kept--;
-    reader->steps.count = kept;
-    reader->previous = stack;
-
-    uint32_t node = kept ? reader->steps.items[kept - 1].node : GS_ROOT;
-
-    for (size_t at = kept ? reader->steps.items[kept - 1].end + 1 : 0; at <= stack.size;) {
-        const char *found = memchr(stack.data + at, ';', stack.size - at);
-        size_t end = found ? (size_t)(found - stack.data) : stack.size;
-
-        if (at && at == stack.size)
-            break; /* some writers end every frame with a semicolon */
-        node = gs_tree_child(reader->tree, node,
-                             frame_of(reader, (struct gs_slice){ stack.data + at, end - at }));
-        reader->tree->lacks_memory |= !gs_vector_push(&reader->steps, (struct step){ end, node });
-        at = end + 1;
-    }
-    return node;
+    gs_tree_add_batch(reader->tree, &reader->batch);
+    reader->previous.size = 0;
 }
 
-static void add_count(struct reader *reader, uint32_t node, enum gs_side side, struct count count)
+static bool add_stack(struct reader *reader, struct gs_slice text, struct gs_batched_stack stack)
+{
+    struct gs_stack_batch *batch = &reader->batch;
+    size_t common = common_length(text, reader->previous), kept = common ? reader->ends.count : 0;
+
+    if (!gs_vector_reserve(&batch->frames, batch->frames.count + text.size + 1) ||
+        !gs_vector_reserve(&reader->ends, text.size + 1))
+        return false;
+
+    struct gs_frame *frames = batch->frames.items + batch->frames.count;
+    uint32_t *ends = reader->ends.items;
+
+    while (kept && ends[kept - 1] >= common)
+        kept--;
+    if (kept)
+        memcpy(frames, frames - reader->ends.count, kept * sizeof(*frames));
+    reader->ends.count =
+        kept + gs_folded_frames(&reader->names, text, kept ? ends[kept - 1] + 1 : 0, frames + kept,
+                                ends + kept);
+    reader->previous = text;
+    stack.first = (uint32_t)batch->frames.count;
+    stack.depth = (uint32_t)reader->ends.count;
+    batch->frames.count += stack.depth;
+    return gs_vector_push(&batch->stacks, stack);
+}
+
+static int64_t weight_of(struct reader *reader, struct count count)
 {
     struct gs_tree *tree = reader->tree;
     size_t digits = count.decimals.size;
     int64_t weight = count.whole;
     bool overflows = false;
 
-    if (digits > tree->decimals)
-        gs_tree_widen(tree, (unsigned)gs_min_size(digits, reader->most_decimals));
     for (size_t i = 0; i < tree->decimals; i++) {
         overflows |= __builtin_mul_overflow(weight, 10, &weight);
         overflows |=
@@ -244,13 +194,12 @@ static void add_count(struct reader *reader, uint32_t node, enum gs_side side, s
             __builtin_add_overflow(weight, count.decimals.data[tree->decimals] >= '5', &weight);
     }
     tree->has_overflowed |= overflows;
-    if (!overflows)
-        gs_tree_add(tree, node, side, weight);
+    return overflows ? 0 : weight;
 }
 
 static void read_line(struct reader *reader, struct gs_slice line)
 {
-    struct count current, base;
+    struct count current, base = { 0 };
 
     reader->line++;
     if (!line.size || is_comment(line))
@@ -265,14 +214,21 @@ static void read_line(struct reader *reader, struct gs_slice line)
         reader->may_have_base = false;
         reader->must_restart = reader->tree->has_base;
     }
+    reader->tree->has_base = reader->may_have_base;
 
-    uint32_t node = node_of(reader, line);
+    size_t decimals =
+        gs_min_size(gs_max_size(current.decimals.size, base.decimals.size), reader->most_decimals);
 
-    add_count(reader, node, GS_CURRENT, current);
-    if (reader->may_have_base) {
-        reader->tree->has_base = true;
-        add_count(reader, node, GS_BASE, base);
+    if (decimals > reader->tree->decimals || reader->batch.frames.count >= GS_FULL_BATCH_FRAMES) {
+        flush(reader);
+        gs_tree_widen(reader->tree, (unsigned)decimals);
     }
+
+    struct gs_batched_stack stack = { .weights = { weight_of(reader, current),
+                                                   reader->may_have_base ? weight_of(reader, base)
+                                                                         : 0 } };
+
+    reader->tree->lacks_memory |= !add_stack(reader, line, stack);
 }
 
 /* Adds the next piece of the file to the text. */
@@ -293,6 +249,13 @@ static int read_piece(struct reader *reader, struct gs_byte_stream *stream,
     else if (!rc)
         csv_decode_utf16(decoder, (struct gs_slice){ room, got }, &reader->text);
     gs_buffer_free(&raw);
+
+    char *padding = gs_buffer_extend(&reader->text, GS_NAME_PADDING);
+
+    if (padding) {
+        memset(padding, 0, GS_NAME_PADDING);
+        reader->text.size -= GS_NAME_PADDING;
+    }
     return !rc && reader->text.failed ? gs_fail_memory(err) : rc;
 }
 
@@ -301,6 +264,10 @@ static int read_lines(struct reader *reader, struct gs_byte_stream *stream, stru
     struct csv_decoder decoder = { CSV_BYTES };
     char line_end = 0;
 
+    if (stream->file_size > PIECE_BYTES &&
+        gs_vector_reserve(&reader->batch.frames, GS_FULL_BATCH_FRAMES + PIECE_BYTES))
+        gs_prefer_huge_pages(reader->batch.frames.items,
+                             reader->batch.frames.capacity * sizeof(struct gs_frame));
     for (bool is_last = false; !is_last && !reader->must_restart && !reader->tree->lacks_memory;) {
         if (read_piece(reader, stream, &decoder, &is_last, err))
             return -1;
@@ -323,6 +290,8 @@ static int read_lines(struct reader *reader, struct gs_byte_stream *stream, stru
         reader->text.size = text.size;
         reader->previous.size = 0;
     }
+    flush(reader);
+    reader->losses->repaired_names = reader->names.repaired_count;
     return 0;
 }
 
@@ -331,6 +300,7 @@ static int read_once(struct reader *reader, const char *path, struct gs_error *e
     struct gs_byte_stream stream;
 
     *reader->losses = (struct gs_folded_losses){ 0 };
+    reader->names.tree = reader->tree;
     gs_tree_free(reader->tree);
 
     int rc = gs_stream_open(&stream, path, err) || gs_tree_init(reader->tree, GS_UNIT_COUNT, err)
@@ -338,12 +308,10 @@ static int read_once(struct reader *reader, const char *path, struct gs_error *e
                  : read_lines(reader, &stream, err);
 
     gs_stream_close(&stream);
-    gs_string_set_free(&reader->spellings);
-    gs_vector_free(&reader->frames);
-    gs_vector_free(&reader->steps);
+    gs_folded_names_free(&reader->names);
+    gs_stack_batch_free(&reader->batch);
+    gs_vector_free(&reader->ends);
     gs_buffer_free(&reader->text);
-    gs_buffer_free(&reader->name);
-    gs_buffer_free(&reader->repaired);
     return rc;
 }
 

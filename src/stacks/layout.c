@@ -6,6 +6,7 @@ int64_t *gs_tree_totals(const struct gs_tree *tree, enum gs_side side)
 {
     int64_t *totals = calloc(tree->nodes.count, sizeof(*totals));
 
+    gs_prefer_huge_pages(totals, tree->nodes.count * sizeof(*totals));
     for (size_t i = tree->nodes.count; totals && i-- > 1;) {
         totals[i] += tree->nodes.items[i].self[side];
         totals[tree->nodes.items[i].parent] += totals[i];

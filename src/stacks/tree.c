@@ -1,10 +1,14 @@
 #include "stacks/tree.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "base/hash.h"
 #include "base/text.h"
 
 enum {
-    MOST_NAMES = 1 << 28
+    MOST_NAMES = 1 << 28,
+    LEAST_HUGE_BYTES = 4 << 20,
 };
 
 struct gs_child_slot {
@@ -143,6 +147,21 @@ void gs_tree_add(struct gs_tree *tree, uint32_t node, enum gs_side side, int64_t
     }
     tree->total[side] = total;
     tree->nodes.items[node].self[side] += weight;
+}
+
+void gs_prefer_huge_pages(void *block, size_t size)
+{
+    /* The whole first page, since a mapping that is split can no longer grow without a copy. */
+    size_t before = (uintptr_t)block % (size_t)sysconf(_SC_PAGESIZE);
+
+    if (block && size >= LEAST_HUGE_BYTES)
+        madvise((char *)block - before, before + size, MADV_HUGEPAGE);
+}
+
+void gs_tree_expect(struct gs_tree *tree, size_t nodes)
+{
+    if (gs_vector_reserve(&tree->nodes, tree->nodes.count + nodes))
+        gs_prefer_huge_pages(tree->nodes.items, tree->nodes.capacity * sizeof(struct gs_node));
 }
 
 int64_t gs_power_of_ten(unsigned exponent)

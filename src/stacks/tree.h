@@ -81,6 +81,11 @@ uint32_t gs_tree_child(struct gs_tree *tree, uint32_t parent, struct gs_frame fr
 /* The weight is not negative, and the node is not the root. */
 void gs_tree_add(struct gs_tree *tree, uint32_t node, enum gs_side side, int64_t weight);
 
+/* Makes room for that many more nodes, if it can. It only saves time. */
+void gs_tree_expect(struct gs_tree *tree, size_t nodes);
+/* Asks for huge pages for a large block that is about to be filled, which saves page faults. */
+void gs_prefer_huge_pages(void *block, size_t size);
+
 /* Gives all weights at least that many decimals. */
 void gs_tree_widen(struct gs_tree *tree, unsigned decimals);
 /* Adds one side of a tree to a side of another. */

@@ -178,8 +178,12 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
 
     *profile = (struct flame_profile){ call, result, weight };
     if (read_input(profile, err) || flame_check_place(&flame->output, profile, err) ||
-        add_base(flame, weight, err) || flame_apply_patterns(profile, err) ||
-        flame_answer(profile, &flame->output, err))
+        add_base(flame, weight, err) || flame_apply_patterns(profile, err))
+        return -1;
+
+    bool is_document = flame->output.format && !flame->output.path;
+
+    if (!is_document && flame_answer(profile, &flame->output, err))
         return -1;
     advise(flame);
     return flame->output.format ? flame_write(&flame->output, profile, err) : 0;
