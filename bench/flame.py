@@ -21,12 +21,27 @@ TOOLTIP = re.compile(r"<title>(.*) \(([\d,]+)(?: samples)?, [\d.]+%\)</title>")
 def simulate_stacks(count: int) -> dict[str, int]:
     """Walks of a random call graph, in which some callees are far likelier than others."""
     generator = random.Random(1)
-    words = "tensor graph stream buffer launch reduce copy parse index dispatch worker task".split()
+    words = [
+        "tensor",
+        "graph",
+        "stream",
+        "buffer",
+        "launch",
+        "reduce",
+        "copy",
+        "parse",
+        "index",
+        "dispatch",
+        "worker",
+        "task",
+    ]
     names = [
         f"{generator.choice(words)}::{generator.choice(words)}_{generator.choice(words)}{number}"
         for number in range(FUNCTIONS)
     ]
-    callees = [generator.choices(range(FUNCTIONS), k=generator.choice((1, 1, 2, 4, 8))) for _ in names]
+    callees = [
+        generator.choices(range(FUNCTIONS), k=generator.choice((1, 1, 2, 4, 8))) for _ in names
+    ]
     stacks: dict[str, int] = {}
     while len(stacks) < count:
         function, frames = generator.randrange(4), ["_start", "main"]

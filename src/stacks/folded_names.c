@@ -25,27 +25,29 @@ static enum gs_frame_sort sort_of(const char *name)
     return gs_ends_with(name, "_[g]") || gs_ends_with(name, "_[G]") ? GS_FRAME_GPU : GS_FRAME_CPU;
 }
 
+static void add_restored(struct gs_buffer *name, struct gs_slice spelling)
+{
+    const size_t mark = strlen(GS_FOLDED_SEMICOLON);
+    size_t done = 0;
+
+    for (size_t at = 0; at + mark <= spelling.size; at++) {
+        bool is_space = memcmp(spelling.data + at, GS_FOLDED_SPACE, mark) == 0;
+
+        if (is_space || memcmp(spelling.data + at, GS_FOLDED_SEMICOLON, mark) == 0) {
+            gs_buffer_add(name, spelling.data + done, at - done);
+            gs_buffer_add_char(name, is_space ? ' ' : ';');
+            done = at + mark;
+        }
+    }
+    gs_buffer_add(name, spelling.data + done, spelling.size - done);
+}
+
 static struct gs_frame new_frame(struct gs_folded_names *names, struct gs_slice spelling)
 {
-    const size_t mark = strlen(GS_FOLDED_SEMICOLON), number = gs_folded_number_start(spelling);
     struct gs_buffer *name = &names->name;
 
     gs_buffer_clear(name);
-    for (size_t at = 0; at < spelling.size;) {
-        const char *found =
-            memmem(spelling.data + at, spelling.size - at, GS_FOLDED_SEMICOLON, mark);
-        size_t end = found ? (size_t)(found - spelling.data) : spelling.size;
-
-        gs_buffer_add(name, spelling.data + at, end - at);
-        gs_buffer_add_text(name, found ? ";" : "");
-        at = end + mark;
-    }
-    if (!name->failed && number < spelling.size && number >= mark &&
-        memcmp(spelling.data + number - mark, GS_FOLDED_SPACE, mark) == 0) {
-        name->size -= spelling.size - number + mark;
-        gs_buffer_add_char(name, ' ');
-        gs_buffer_add(name, spelling.data + number, spelling.size - number);
-    }
+    add_restored(name, spelling);
     if (!gs_utf8_is_clean((struct gs_slice){ gs_buffer_text(name), name->size })) {
         names->repaired_count++;
         gs_buffer_clear(&names->repaired);
