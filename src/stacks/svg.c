@@ -13,13 +13,15 @@ enum {
     HEAD = 78,
     FOOT = 28,
     LABEL_INSET = 3,
-    LEAST_LABEL = 3, /* columns */
+    LEAST_LABEL = 3,  /* columns */
+    LEAST_PARTED = 3, /* pixels; narrower frames leave no gap to the next */
     SHADES = 4,
     CHANGE_STEPS = 8,
 };
 
 /* Of the monospaced font, at 11 pixels. */
 #define COLUMN_WIDTH 6.65
+#define GAP 0.5
 
 static const struct {
     const char *legend;
@@ -87,7 +89,7 @@ static void put_styles(struct gs_sink *out)
                       "#frames text{pointer-events:none}#frames g{cursor:pointer}\n"
                       "#frames g:hover rect{stroke:#1c1e21;stroke-width:.7}\n"
                       ".button{fill:#1558b0;cursor:pointer}.hidden{display:none}\n"
-                      ".above{opacity:.55}#frames .match rect{fill:#f03fe0}\n");
+                      ".above{opacity:.55}#frames .match rect{fill:#f873ec}\n");
     for (enum gs_frame_sort sort = 0; sort < GS_FRAME_SORT_COUNT; sort++) {
         for (int shade = 0; shade < SHADES; shade++)
             put_class(out, gs_frame_sort_names[sort], shade, sorts[sort].colour, WHITE,
@@ -258,7 +260,7 @@ static void put_frame(struct drawing *drawing, struct gs_box box)
     put_fill(drawing, box.node);
     put_hundredths(out, "\" x=\"", x);
     put_integer(out, "\" y=\"", HEAD + row * ROW);
-    put_hundredths(out, "\" width=\"", width);
+    put_hundredths(out, "\" width=\"", width > LEAST_PARTED ? width - GAP : width);
     put_integer(out, "\" height=\"", ROW - 1);
     gs_sink_text(out, "\"/>");
     if (columns >= LEAST_LABEL) {

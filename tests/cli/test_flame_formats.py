@@ -302,7 +302,7 @@ DRIVER = """<script><![CDATA[
 const seen = {}, text = id => document.getElementById(id).textContent;
 const named = name => [...document.querySelectorAll('#frames g')]
   .find(g => g.firstChild.textContent.startsWith(name));
-const width = name => Math.round(named(name).querySelector('rect').getBoundingClientRect().width);
+const width = name => Math.round(named(name).children[1].getBoundingClientRect().width + 0.4);
 function act(type, element) {
   const box = element.getBoundingClientRect();
   const target = document.elementFromPoint(box.x + 8, box.y + 8);
