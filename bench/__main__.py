@@ -11,13 +11,13 @@ import sys
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from bench import kineto, peers, rocpd, scaling, viz
+from bench import flame, kineto, peers, rocpd, scaling, viz
 from bench.process import BenchError, output_of, say
 from bench.workbench import Benchmark, Skipped, Workbench
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
 BENCHMARKS = peers.BENCHMARKS + kineto.BENCHMARKS + rocpd.BENCHMARKS + scaling.BENCHMARKS
-BENCHMARKS += viz.BENCHMARKS
+BENCHMARKS += viz.BENCHMARKS + flame.BENCHMARKS
 FULL_SCALE = 5_000_000
 
 

@@ -11,6 +11,7 @@
 #include "import/rocprof_json/rocprof_json.h"
 #include "import/rpd/rpd.h"
 #include "import/tables/tables.h"
+#include "stacks/folded.h"
 
 const struct gs_importer *const gs_importers[] = {
     &gs_nsys_importer,        &gs_rocpd_importer,
@@ -51,6 +52,13 @@ static const char *describe(const struct gs_source *source)
     return "not in a format that gpuscope reads";
 }
 
+static bool is_folded(const struct gs_source *source)
+{
+    return !source->database && source->head_size &&
+           gs_folded_likeness((struct gs_slice){ source->head, source->head_size },
+                              source->head_size < GS_SOURCE_HEAD_BYTES) == GS_ALL_FOLDED;
+}
+
 int gs_importer_for(const struct gs_source *source, const struct gs_importer **importer,
                     struct gs_error *err)
 {
@@ -63,6 +71,11 @@ int gs_importer_for(const struct gs_source *source, const struct gs_importer **i
     for (const struct gs_importer *const *each = gs_importers; *each; each++) {
         if ((*each)->explain && (*each)->explain(source, err))
             return -1;
+    }
+    if (is_folded(source)) {
+        gs_error_set(err, 0, GS_ERROR_UNKNOWN_FORMAT, "%s holds folded stacks, not a timeline",
+                     source->path);
+        return gs_hint(err, "Draw them with `gpuscope flame`.");
     }
     gs_error_set(err, 0, GS_ERROR_UNKNOWN_FORMAT, "%s is %s", source->path, describe(source));
     return gs_hint(err, "Pass a trace of Nsight Systems (.nsys-rep, or what `nsys export` makes of "

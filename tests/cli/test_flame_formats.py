@@ -123,6 +123,10 @@ def test_what_is_no_stack_is_counted(gpuscope, file_of):
     assert "folded stacks" in error_text(gpuscope.error("flame", file_of("no stacks\n")))
 
 
+def test_other_verbs_point_to_flame(gpuscope, stacks):
+    assert "gpuscope flame" in error_text(gpuscope.error("stats", stacks))
+
+
 def test_several_files_and_standard_input(gpuscope, file_of, stacks):
     assert gpuscope.data("flame", stacks, file_of("idle 0.5\n", "more"))["total"] == 100.5
     with stacks.open() as file:
