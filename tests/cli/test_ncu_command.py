@@ -110,6 +110,7 @@ def test_secret_arguments_are_redacted_and_others_kept(gpuscope, write):
     hiding = ["--api-key", "@", "--hf_token=@", "--password=@", "WANDB_API_KEY=@", "db.password=@"]
     hiding += ["s3://me:@@bucket/x", "run --authToken @ --fast", '{"api_key": "@", "n": 1}']
     hiding += ["TOKEN=@ python a.py", "https://x.invalid/?token=@&n=1", "Authorization: @"]
+    hiding += ["Bearer", "@", '{"password":', "@"]
     plain = ["--max-tokens", "8", "--tokenizer", "gpt2", "--eos-token", "</s>", "--sort-key=time"]
     plain += ["--use-auth-token", "--author=me", "hf_model_cache_for_llama", "http://a.invalid:80/"]
     arguments = [word.replace("@", SECRET, 1) for word in hiding] + ["hf_" + "aB3" * 11] + plain

@@ -142,13 +142,20 @@ static struct stretch find_secret(const char *word, const char *at, size_t size)
     return names_secret(name) ? find_value(at, size, at == word) : (struct stretch){ 0 };
 }
 
+/* A flag; or part of a header or JSON text, in a line that was split at its spaces. */
+static bool announces_secret(const char *word)
+{
+    bool takes_value = (word[0] == '-' && !word[name_size(word)]) || gs_ends_with(word, ":");
+
+    return gs_ends_with(word, "Bearer") || (takes_value && names_secret(gs_slice_of(word)));
+}
+
 const char *gs_redact(const char *previous, const char *word, struct gs_arena *arena)
 {
     struct gs_buffer out = { 0 };
     const char *copied = word;
 
-    if (previous && previous[0] == '-' && !previous[name_size(previous)] && *word &&
-        !gs_starts_with(word, "--") && names_secret(gs_slice_of(previous)))
+    if (previous && *word && !gs_starts_with(word, "--") && announces_secret(previous))
         return GS_REDACTED;
     for (const char *at = word; *at;) {
         size_t size = name_size(at);
