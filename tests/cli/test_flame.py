@@ -166,6 +166,7 @@ def test_call_chains_lead_to_the_api_call(gpuscope, write, inputs, first_referen
     assert folded(gpuscope, inputs) == stacks_of(
         expected + "14, step;main;solve100;cudaLaunchKernel;k1 7"
     )
+    assert gpuscope.row("sql", trace, "SELECT count(*) AS n FROM sample_frames")["n"] == 0
     for path, row in [(trace, "kernel:1"), (inputs, "kernel:1@1")]:
         assert gpuscope.row("inspect", path, row)["callchain"][2]["symbol"] == "solve200"
 

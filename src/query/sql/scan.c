@@ -156,6 +156,24 @@ static void keep_within_bounds(struct gs_sql_scan *scan, size_t column)
     rows->count = kept;
 }
 
+/* The samples part also holds the late stacks of calls, which belong to no sample. */
+static void drop_late_stacks(struct gs_sql_scan *scan)
+{
+    struct gs_relation_rows *rows = &scan->rows;
+    struct gs_chunk_view stacks = gs_table_view(&rows->trace->frames, rows->block, GS_COL_START);
+    size_t kept = 0;
+
+    for (size_t i = 0; i < rows->count; i++) {
+        uint16_t index = rows->indexes ? rows->indexes[i] : (uint16_t)i;
+
+        scan->indexes[kept] = index;
+        kept += gs_chunk_value(&stacks, index) >= 0;
+    }
+    if (kept < rows->count)
+        rows->indexes = scan->indexes;
+    rows->count = kept;
+}
+
 static void select_rows(struct gs_sql_scan *scan)
 {
     struct gs_relation_rows *rows = &scan->rows;
@@ -171,6 +189,9 @@ static void select_rows(struct gs_sql_scan *scan)
         rows->count = gs_relation_block_rows(rows);
         scan->work += GS_BLOCK_ROWS;
     }
+    if (rows->relation >= GS_KIND_COUNT && rows->relation < GS_FIRST_FACT_RELATION &&
+        gs_relation_is_sampled(rows->relation))
+        drop_late_stacks(scan);
     for (uint64_t rest = scan->conditions.bounded; rest && rows->count;)
         keep_within_bounds(scan, take_lowest(&rest));
 }
