@@ -217,7 +217,8 @@ int gs_builder_write_dictionary(struct gs_builder *builder, struct gs_error *err
         gs_builder_write_vector(builder, GS_SECTION_STRING_ENDS, &builder->strings.ends, err) ||
         gs_part_add_section(builder->part, GS_SECTION_LABELS, builder->labels.values.items,
                             builder->labels.count * sizeof(struct gs_label), err) ||
-        gs_builder_write_vector(builder, GS_SECTION_SERIES, &builder->series.values, err) ||
+        gs_part_add_section(builder->part, GS_SECTION_SERIES, builder->series.values.items,
+                            builder->series.count * sizeof(struct gs_series), err) ||
         gs_builder_write_vector(builder, GS_SECTION_LANES, &builder->lanes, err) ||
         gs_builder_write_vector(builder, GS_SECTION_PROCESSES, &builder->processes, err) ||
         gs_builder_write_vector(builder, GS_SECTION_GPUS, &builder->gpus, err) ||
