@@ -130,6 +130,18 @@ static int group_sites(struct job *job, struct gs_error *err)
     return 0;
 }
 
+/* For people, less the folder of "lib/model.py(9): f"; NULL for the plumbing between modules. */
+static const char *brief_caller(const char *frame)
+{
+    const char *file = strstr(frame, ".py(");
+
+    if (frame[0] == '<' || gs_ends_with(frame, "_call_impl"))
+        return NULL;
+    while (file && file > frame && file[-1] != '/')
+        file--;
+    return file ? file : frame;
+}
+
 static void spell_row(const struct job *job, const struct group *group, struct row *row)
 {
     struct gs_arena *arena = job->memory->query->arena;
@@ -148,8 +160,8 @@ static void spell_row(const struct job *job, const struct group *group, struct r
 
         frames[i] = gs_arena_text(arena, text.data);
         hash = gs_hash_bytes(text.data, text.size, hash);
-        if (i > named && shown < SHOWN_CALLERS && text.data[0] != '<')
-            gs_buffer_printf(&callers, "%s%s", shown++ ? " ← " : "", text.data);
+        if (i > named && shown < SHOWN_CALLERS && brief_caller(text.data))
+            gs_buffer_printf(&callers, "%s%s", shown++ ? " ← " : "", brief_caller(text.data));
     }
     row->key = gs_arena_printf(arena, "stack|%016" PRIx64, hash);
     row->name = frames && depth ? frames[named] : "<no stack>";

@@ -51,6 +51,15 @@ COLUMNS = {
     MEMORY: "start globalPid deviceId address bytes memKind memoryOperationType correlationId",
     "COMPOSITE_EVENTS": "id:KEY start cpu threadState globalTid cpuCycles",
     "SAMPLING_CALLCHAINS": "id symbol module kernelMode unresolved originalIP stackDepth",
+    "SCHED_EVENTS": "start cpu isSchedIn globalTid threadState",
+    "CUDA_CALLCHAINS": "id symbol module kernelMode unresolved originalIP stackDepth",
+    "ENUM_SAMPLING_THREAD_STATE": "id:KEY name:TEXT",
+    "GPU_METRICS": "rawTimestamp timestamp typeId metricId value",
+    "TARGET_INFO_GPU_METRICS": "typeId sourceId typeName:TEXT metricId metricName:TEXT",
+    "NET_NIC_METRIC": "start end globalId portId metricsListId metricsIdx value",
+    "TARGET_INFO_NETWORK_METRICS": "metricsListId metricsIdx name:TEXT description:TEXT unit:TEXT",
+    "NIC_ID_MAP": "nicId globalId",
+    "TARGET_INFO_NIC_INFO": "GUID nicId name:TEXT",
     MEMCPY: f"start end {PLACE} bytes copyKind srcKind dstKind graphNodeId",
     MEMSET: f"start end {PLACE} value bytes graphNodeId memKind",
     SYNC: f"start end {PLACE} syncType eventId eventSyncId",
@@ -160,6 +169,36 @@ class Export:
         for depth, symbol in enumerate(symbols):
             frame = {"symbol": self.string(symbol), "module": self.string("/usr/bin/app")}
             self.add("SAMPLING_CALLCHAINS", id=number, stackDepth=depth, originalIP=4096, **frame)
+
+    def describe(self, table, **columns):
+        if columns not in self.tables[table]:
+            self.add(table, **columns)
+
+    def gpu_counter(self, name, readings, metric=0, gpu=0):
+        """Readings are (time, value)."""
+        ids = {"typeId": 1 << 48 | 1 << 32 | gpu, "metricId": metric}
+        self.describe("TARGET_INFO_GPU_METRICS", metricName=name, **ids)
+        for time, value in readings:
+            self.add("GPU_METRICS", timestamp=time, value=value, **ids)
+
+    def nic_counter(self, name, readings, metric=0, nic=0, port=1):
+        """Readings are (start, end, value)."""
+        ids, global_id = {"metricsListId": 0, "metricsIdx": metric}, 1 << 48 | nic
+        words = {"name": name, "description": f"About {name}", "unit": "bytes/ms"}
+        self.describe("TARGET_INFO_NETWORK_METRICS", **words, **ids)
+        self.describe("NIC_ID_MAP", nicId=nic, globalId=global_id)
+        self.describe("TARGET_INFO_NIC_INFO", GUID=900 + nic, nicId=nic, name=f"mlx5_{nic}")
+        ids |= {"globalId": global_id, "portId": port}
+        for start, end, value in readings:
+            self.add("NET_NIC_METRIC", start=start, end=end, value=value, **ids)
+
+    def switch(self, time, is_in, cpu=0, state=0, **thread):
+        self.on_host("SCHED_EVENTS", time, None, isSchedIn=is_in, cpu=cpu, threadState=state, **thread)
+
+    def allocation(self, time, address, size, *, freed=False, pid=PID, device=0, **more):
+        self.pids.add(pid)
+        place = {"globalPid": global_id(pid), "deviceId": device, "address": address, "memKind": 2}
+        self.add(MEMORY, start=time, bytes=size, memoryOperationType=int(freed), **(place | more))
 
     def physical_gpu(self, gpu, users):
         """Says that each (pid, ordinal) of users is this one GPU."""
