@@ -1,9 +1,6 @@
 #include "base/text.h"
-#include "query/common/duration_filter.h"
 #include "query/common/event_ref.h"
-#include "query/common/name_filter.h"
-#include "query/common/ranking.h"
-#include "query/common/scan.h"
+#include "query/common/finder.h"
 #include "query/timeline_verbs.h"
 
 struct data {
@@ -22,114 +19,29 @@ static const struct gs_field data_fields[] = {
 };
 static const struct gs_shape data_shape = GS_SHAPE(struct data, data_fields);
 
-enum {
-    BY_START,
-    BY_DURATION,
-    BY_NAME
-};
-
-static const struct gs_sort_option sort_options[] = {
-    [BY_START] = { "start,time,start_ns" },
-    [BY_DURATION] = { "duration,dur,duration_ns", true },
-    [BY_NAME] = { "name" },
-    { NULL },
-};
-
-struct worker {
-    GS_WORKER_ALIGNED struct gs_ranking ranking;
-};
-
 struct search {
     struct gs_query *query;
     struct gs_filter filter;
-    struct gs_name_filter *names;
-    struct gs_duration_filter durations;
-    struct gs_sort sort;
-    const int64_t *name_ranks; /* by label; NULL unless sorting by name */
     bool with_ranges;
-    struct worker *workers;
-    struct gs_ranking ranking; /* records end with the kind and the position */
+    struct gs_ranking ranking;
 };
 
-static int parse(struct search *search, struct gs_error *err)
+static int find(struct search *search, struct gs_error *err)
 {
     struct gs_query *query = search->query;
 
     search->with_ranges = gs_call_has(query->call, "with-nvtx");
-    if (gs_duration_filter_parse(query->call, &search->durations, err) ||
-        gs_query_limit(query, &search->ranking.limit, err) ||
-        gs_sort_parse(query, sort_options, &search->sort, err) ||
-        gs_filter_parse(query, GS_NAMED_KINDS, &search->filter, err) ||
-        gs_name_filter_parse(query, search->filter.kinds, &search->names, err))
+    if (gs_filter_parse(query, GS_NAMED_KINDS, &search->filter, err) ||
+        gs_filter_parse_names_and_lengths(query, &search->filter, err))
         return -1;
     if (!search->filter.kinds_named)
         search->filter.kinds &= ~GS_MEASURED_KINDS;
-    search->ranking.width = search->sort.count + 3;
-    if (gs_sort_uses(&search->sort, BY_NAME))
-        search->name_ranks = gs_rank_labels(query->trace, query->arena);
-    return query->arena->failed ? gs_fail_memory(err) : 0;
-}
-
-static bool search_block(void *user, size_t worker, const struct gs_selection *selection)
-{
-    const struct search *search = user;
-    struct gs_ranking *ranking = &search->workers[worker].ranking;
-    struct gs_cursor source_rows = gs_cursor_on(selection->table, GS_COL_ROW);
-    int64_t start[GS_BLOCK_ROWS], duration[GS_BLOCK_ROWS], label[GS_BLOCK_ROWS];
-
-    gs_selection_read(selection, selection->table, GS_COL_START, start);
-    gs_selection_read(selection, selection->table, GS_COL_DURATION, duration);
-    gs_selection_read(selection, selection->table, GS_COL_LABEL, label);
-    for (size_t i = 0; i < selection->count; i++) {
-        int64_t position = gs_selection_position(selection, i), record[GS_MOST_RANKED_VALUES];
-
-        if (!gs_duration_passes(search->durations, duration[i]) ||
-            (search->names &&
-             !gs_name_filter_passes(search->names, selection->kind, position, label[i])))
-            continue;
-
-        int64_t values[] = { start[i], duration[i],
-                             search->name_ranks ? search->name_ranks[label[i]] : 0 };
-
-        if (!gs_ranking_wants(ranking, gs_sort_value(values[search->sort.terms[0].option],
-                                                     search->sort.terms[0].descending))) {
-            ranking->offered++;
-            continue;
-        }
-
-        int64_t *rest = gs_sort_values(&search->sort, values, record);
-
-        *rest++ = gs_sort_tie(&search->sort, gs_cursor_get(&source_rows, position));
-        *rest++ = selection->kind;
-        *rest = position;
-        gs_ranking_offer(ranking, record);
-    }
-    return !ranking->failed;
-}
-
-static int find(struct search *search, struct gs_error *err)
-{
-    const struct gs_context *context = search->query->context;
-
-    search->workers = gs_worker_array(context, sizeof(*search->workers));
-    if (!search->workers)
-        return gs_fail_memory(err);
-    for (size_t i = 0; i < context->threads; i++)
-        search->workers[i].ranking = search->ranking;
-
-    int rc = gs_scan_events(search->query, &search->filter, search_block, search, err);
-
-    for (size_t i = 0; i < context->threads; i++)
-        gs_ranking_absorb(&search->ranking, &search->workers[i].ranking);
-    free(search->workers);
-    return gs_ranking_finish(&search->ranking, search->query, err) ? -1 : rc;
+    return gs_find_events(query, &search->filter, &search->ranking, err);
 }
 
 static struct gs_event found_event(const struct search *search, size_t index)
 {
-    const int64_t *found = gs_ranking_tail(&search->ranking, index, 2);
-
-    return gs_event_at(search->query->trace, (enum gs_kind)found[0], found[1]);
+    return gs_found_event(search->query->trace, &search->ranking, index);
 }
 
 static void fetch_row(const void *source, size_t index, void *item, struct gs_arena *scratch)
@@ -167,7 +79,7 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
 
     if (!data || !search)
         return gs_fail_memory(err);
-    if (gs_query_open(call, result, &search->query, err) || parse(search, err) || find(search, err))
+    if (gs_query_open(call, result, &search->query, err) || find(search, err))
         return -1;
 
     struct gs_query *query = search->query;
@@ -209,11 +121,13 @@ static const struct gs_flag with_ranges_flag = {
     "with-nvtx", NULL, "Add the innermost range around each event's launch"
 };
 
-static const struct gs_flag *const flags[] = {
-    &type_flag,          &gs_flag_name,        &gs_flag_name_regex, &gs_flag_duration,
-    &sort_flag,          GS_LIMIT_FLAG("100"), &with_ranges_flag,   &gs_flag_nvtx,
-    &gs_flag_any_thread, &gs_flag_stream,      GS_SCOPE_FLAGS,      NULL
-};
+static const struct gs_flag *const flags[] = { &type_flag,          &gs_flag_name,
+                                               &gs_flag_name_regex, &gs_flag_duration,
+                                               &sort_flag,          GS_LIMIT_FLAG("100"),
+                                               &with_ranges_flag,   &gs_flag_nvtx,
+                                               &gs_flag_any_thread, &gs_flag_step,
+                                               &gs_flag_is_comm,    &gs_flag_stream,
+                                               GS_SCOPE_FLAGS,      NULL };
 
 static const struct gs_example examples[] = {
     { "The five longest kernels, with their ranges",

@@ -270,15 +270,18 @@ static int64_t find_file(const struct gs_trace *trace, struct gs_slice word)
     return GS_NONE;
 }
 
-static int parse_row_id(const struct gs_trace *trace, const char *text,
-                        struct gs_wanted_row *wanted, struct gs_error *err)
+int gs_parse_row_id(const struct gs_trace *trace, const char *text, struct gs_wanted_row *wanted,
+                    struct gs_error *err)
 {
     const char *at = strchr(text, '@');
     struct gs_slice number = { text, strcspn(text, "@") }, kind_word;
     int64_t file = find_file(trace, gs_slice_of(at ? at + 1 : NULL)), row;
 
     gs_next_item(&number, ':', &kind_word);
-    wanted->kind = gs_kind_find(kind_word);
+    /* The pytorch verbs part these two from their kinds. */
+    wanted->kind = gs_slice_is(kind_word, "step")     ? GS_RANGE
+                   : gs_slice_is(kind_word, "driver") ? GS_CALL
+                                                      : gs_kind_find(kind_word);
     if (wanted->kind == GS_KIND_COUNT || !gs_parse_integer(number, &row) ||
         !gs_pack_row((struct gs_source_row){ row, gs_or(file, 0) }, trace->facts.file_count,
                      &wanted->row))
@@ -300,7 +303,7 @@ int gs_parse_row_ids(const struct gs_query *query, struct gs_wanted_row **rows,
     if (!*rows)
         return gs_fail_memory(err);
     for (size_t i = 0; i < query->call->operand_count; i++) {
-        if (parse_row_id(query->trace, query->call->operands[i], &(*rows)[i], err))
+        if (gs_parse_row_id(query->trace, query->call->operands[i], &(*rows)[i], err))
             return -1;
     }
     return 0;

@@ -55,6 +55,8 @@ struct gs_wanted_row {
     int64_t row;
 };
 
+int gs_parse_row_id(const struct gs_trace *trace, const char *text, struct gs_wanted_row *wanted,
+                    struct gs_error *err);
 /* The call's operands, in the arena. */
 int gs_parse_row_ids(const struct gs_query *query, struct gs_wanted_row **rows,
                      struct gs_error *err);

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "output/units.h"
+#include "query/common/traits.h"
 
 const struct gs_flag gs_flag_from = {
     "from", "TIME", "Start of a window: an offset such as 1.5s, or a raw timestamp after @"
@@ -23,6 +24,12 @@ const struct gs_flag gs_flag_nvtx = {
 };
 const struct gs_flag gs_flag_any_thread = {
     "any-thread", NULL, "Let a range own the launches of every thread of its process"
+};
+const struct gs_flag gs_flag_step = { "step", "N",
+                                      "Keep what began, or was launched, in ProfilerStep#N",
+                                      .integer = true };
+const struct gs_flag gs_flag_is_comm = {
+    "is-comm", NULL, "Keep communication: NCCL, RCCL, MPI and torch.distributed"
 };
 
 static int refuse_kind(struct gs_slice word, bool is_known, unsigned allowed, const char *verb,
@@ -188,13 +195,59 @@ int gs_need_attribution(struct gs_query *query, const char *code, const char *op
                    "profiler with CPU activities.");
 }
 
+static int choose_step(struct gs_query *query, struct gs_filter *filter, struct gs_error *err)
+{
+    int64_t step = gs_call_integer(query->call, "step");
+
+    if (step == GS_NONE)
+        return 0;
+    filter->step = gs_list_of_integers(query->arena, &step, 1).items;
+    if (!filter->step)
+        return gs_fail_memory(err);
+    if (gs_filter_narrow(filter, GS_STEPPED_KINDS, "nsys.query.kind-step-unsupported", "--step",
+                         err))
+        return -1;
+    return gs_require_trait(query, GS_TRAIT_STEP, "--step", err);
+}
+
+int gs_filter_keep_comm(const struct gs_query *query, struct gs_filter *filter,
+                        struct gs_error *err)
+{
+    bool *passes = gs_arena_new(query->arena, bool, query->trace->label_count);
+
+    if (!passes)
+        return gs_fail_memory(err);
+    for (size_t label = 0; label < query->trace->label_count; label++)
+        passes[label] = (!filter->label_passes || filter->label_passes[label]) &&
+                        gs_comm_of_label(query->trace, (int64_t)label) != GS_NOT_COMM;
+    filter->label_passes = passes;
+    return 0;
+}
+
+int gs_filter_parse_names_and_lengths(const struct gs_query *query, struct gs_filter *filter,
+                                      struct gs_error *err)
+{
+    if (gs_call_has(query->call, "duration")) {
+        struct gs_duration_filter *durations =
+            gs_arena_new(query->arena, struct gs_duration_filter, 1);
+
+        if (!durations)
+            return gs_fail_memory(err);
+        if (gs_duration_filter_parse(query->call, durations, err))
+            return -1;
+        filter->durations = durations;
+    }
+    return gs_name_filter_parse(query, filter->kinds, &filter->names, err);
+}
+
 int gs_filter_parse(struct gs_query *query, unsigned allowed, struct gs_filter *filter,
                     struct gs_error *err)
 {
     *filter = (struct gs_filter){ .range_pattern = gs_call_text(query->call, "nvtx"),
                                   .any_thread = gs_call_has(query->call, "any-thread") };
     if (parse_kinds(query->call, allowed, filter, err) || parse_window(query, filter, err) ||
-        choose_lanes(query, filter, err))
+        choose_lanes(query, filter, err) || choose_step(query, filter, err) ||
+        (gs_call_has(query->call, "is-comm") && gs_filter_keep_comm(query, filter, err)))
         return -1;
     if (!filter->range_pattern)
         return 0;
@@ -233,6 +286,9 @@ static const char *why_empty(const struct gs_query *query, const struct gs_filte
     if (filter->range_pattern)
         return "Nothing matches within the filters given. --nvtx matches a range's whole name; "
                "`gpuscope stats --type nvtx,op` lists them.";
+    if (filter->step)
+        return "Nothing matches within the filters given. `gpuscope stats --group-by step,type` "
+               "lists the steps.";
     if (filter->kinds == GS_KIND(GS_RANGE) && gs_trace_has(query->trace, GS_HAS_OPERATORS))
         return "No annotation matches. The framework's operators are --type op.";
     if (filter->lane_passes)
@@ -307,7 +363,8 @@ int gs_filter_report(const struct gs_query *query, const struct gs_filter *filte
                                        gs_human_duration(filter->to - filter->from).text,
                                        gs_human_duration(span_ns).text));
     if (matched == 0 &&
-        (filter->has_window || filter->lane_passes || filter->kinds_named || filter->range_pattern))
+        (filter->has_window || filter->lane_passes || filter->kinds_named ||
+         filter->range_pattern || filter->step || gs_call_has(query->call, "is-comm")))
         gs_result_warn(query->result, "warn", "empty-with-scope", why_empty(query, filter));
     return gs_query_add_quality(query, filter->kinds, err);
 }

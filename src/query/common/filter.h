@@ -2,10 +2,13 @@
 #ifndef GS_QUERY_COMMON_FILTER_H
 #define GS_QUERY_COMMON_FILTER_H
 
-#include "query/common/query.h"
+#include "query/common/duration_filter.h"
+#include "query/common/name_filter.h"
 
 extern const struct gs_flag gs_flag_from, gs_flag_to, gs_flag_process, gs_flag_rank, gs_flag_device,
     gs_flag_all_devices, gs_flag_stream, gs_flag_nvtx, gs_flag_any_thread;
+/* Only gs_scan_events heeds these. */
+extern const struct gs_flag gs_flag_step, gs_flag_is_comm;
 
 #define GS_SCOPE_FLAGS                                                            \
     &gs_flag_from, &gs_flag_to, &gs_flag_process, &gs_flag_rank, &gs_flag_device, \
@@ -22,12 +25,24 @@ struct gs_filter {
     /* With a pattern, a bit for each position. A kind that has none goes by its calls. */
     const uint64_t *in_range[GS_KIND_COUNT];
     bool any_thread;
+    /* Each of the rest is zero if it passes everything. */
+    const bool *label_passes;
+    struct gs_name_filter *names;
+    const struct gs_duration_filter *durations;
+    const int64_t *step;
 };
 
 /* Reads whichever of those flags the verb has. `allowed` is what `--type all` means; with 0,
  * --type is left to the verb. */
 int gs_filter_parse(struct gs_query *query, unsigned allowed, struct gs_filter *filter,
                     struct gs_error *err);
+
+/* Adds --name, --name-regex and --duration, once the kinds are known. */
+int gs_filter_parse_names_and_lengths(const struct gs_query *query, struct gs_filter *filter,
+                                      struct gs_error *err);
+/* Keeps only communication, among the labels that pass already. */
+int gs_filter_keep_comm(const struct gs_query *query, struct gs_filter *filter,
+                        struct gs_error *err);
 
 /* Drops the other kinds if the user named none, and is an error if they named one. */
 int gs_filter_narrow(struct gs_filter *filter, unsigned kinds, const char *code, const char *option,

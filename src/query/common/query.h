@@ -15,7 +15,8 @@ struct gs_query {
     const struct gs_trace *trace;
     const struct gs_links *links; /* NULL until the verb asks for them, as is the next */
     const struct gs_trace *samples;
-    struct gs_span span; /* the primary span; time offsets count from its start */
+    struct gs_span span;      /* the primary span; time offsets count from its start */
+    struct gs_traits *traits; /* NULL until the verb asks for one; see traits.h */
 };
 
 extern const struct gs_flag gs_flag_strict;

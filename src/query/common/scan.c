@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/cpu.h"
+#include "query/common/traits.h"
 
 /* Neighbouring blocks share pages, so one worker takes several. */
 enum {
@@ -84,6 +85,48 @@ static void select_rows(const struct job *job, struct gs_selection *selection)
     selection->is_whole = count == rows;
 }
 
+static void drop_rows(struct gs_selection *selection, const bool *keep)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < selection->count; i++) {
+        selection->indexes[count] = selection->is_whole ? (uint16_t)i : selection->indexes[i];
+        count += keep[i];
+    }
+    selection->is_whole &= count == selection->count;
+    selection->count = count;
+}
+
+/* The costlier tests come last, and see only the rows that are left. */
+static void refine_rows(const struct job *job, struct gs_selection *selection)
+{
+    const struct gs_filter *filter = job->filter;
+    int64_t values[GS_BLOCK_ROWS];
+    bool keep[GS_BLOCK_ROWS];
+
+    if (filter->durations && selection->count) {
+        gs_selection_read(selection, selection->table, GS_COL_DURATION, values);
+        for (size_t i = 0; i < selection->count; i++)
+            keep[i] = gs_duration_passes(*filter->durations, values[i]);
+        drop_rows(selection, keep);
+    }
+    if ((filter->label_passes || filter->names) && selection->count) {
+        gs_selection_read(selection, selection->table, GS_COL_LABEL, values);
+        for (size_t i = 0; i < selection->count; i++)
+            keep[i] = (!filter->label_passes || filter->label_passes[values[i]]) &&
+                      (!filter->names ||
+                       gs_name_filter_passes(filter->names, selection->kind,
+                                             gs_selection_position(selection, i), values[i]));
+        drop_rows(selection, keep);
+    }
+    if (filter->step && selection->count) {
+        gs_selection_read_trait(job->query, selection, GS_TRAIT_STEP, values);
+        for (size_t i = 0; i < selection->count; i++)
+            keep[i] = values[i] == *filter->step;
+        drop_rows(selection, keep);
+    }
+}
+
 static int scan_blocks(void *user, size_t task, size_t worker, struct gs_error *err)
 {
     const struct job *job = user;
@@ -95,6 +138,7 @@ static int scan_blocks(void *user, size_t task, size_t worker, struct gs_error *
         selection.block = job->blocks.items[i].block;
         selection.table = &job->query->trace->events[selection.kind];
         select_rows(job, &selection);
+        refine_rows(job, &selection);
         if (selection.count && !job->visit(job->user, worker, &selection))
             return gs_fail_memory(err);
     }

@@ -1,5 +1,6 @@
 #include "query/slices/attribution.h"
 
+#include "query/common/scan.h"
 #include "trace/open_ranges.h"
 
 struct launch {
@@ -7,6 +8,17 @@ struct launch {
     enum gs_kind kind;
     int64_t stream;
     struct gs_span work;
+    int64_t call_lane;
+};
+
+/* Launches whose work passes a test that the launches part cannot answer. */
+struct chosen {
+    GS_WORKER_ALIGNED GS_VECTOR(struct launch) launches;
+};
+
+struct choosing {
+    const struct gs_query *query;
+    struct chosen *workers;
 };
 
 /* A thread, or a process under --any-thread. */
@@ -123,6 +135,17 @@ static bool add_launch(struct sweep *sweep, struct owner *owner, const struct la
     return true;
 }
 
+static bool pass_launch(struct sweep *sweep, const struct launch *launch)
+{
+    const struct gs_lane *lane = &sweep->query->trace->lanes.items[launch->call_lane];
+
+    while (sweep->next_start <= launch->call_start) {
+        if (!open_next_range(sweep, launch->call_start))
+            return false;
+    }
+    return add_launch(sweep, &sweep->owners[gs_range_owner(sweep->filter, lane)], launch);
+}
+
 static bool sweep_block(struct sweep *sweep, size_t block)
 {
     enum {
@@ -152,26 +175,94 @@ static bool sweep_block(struct sweep *sweep, size_t block)
                                  now + values[DURATION][i],
                                  (enum gs_kind)values[KIND][i],
                                  lanes[values[LANE][i]].stream_index,
-                                 { work_start, work_start + values[WORK_DURATION][i] } };
+                                 { work_start, work_start + values[WORK_DURATION][i] },
+                                 values[CALL_LANE][i] };
 
-        while (sweep->next_start <= now) {
-            if (!open_next_range(sweep, now))
-                return false;
-        }
-        if (gs_lane_passes(sweep->filter, values[LANE][i]) &&
-            !add_launch(sweep,
-                        &sweep->owners[gs_range_owner(sweep->filter, &lanes[values[CALL_LANE][i]])],
-                        &launch))
+        if (gs_lane_passes(sweep->filter, values[LANE][i]) && !pass_launch(sweep, &launch))
             return false;
     }
     return true;
+}
+
+static int sweep_all(struct sweep *sweep, struct gs_error *err)
+{
+    const struct gs_table *launches = &sweep->query->input->launches;
+
+    for (size_t block = 0; block < launches->header.block_count; block++) {
+        /* With no range open, skip ahead to the next one. */
+        if (sweep->furthest_end < gs_table_block_span(launches, block).start)
+            block = gs_table_next_during(launches, block, sweep->next_start, INT64_MAX);
+        if (!sweep_block(sweep, block))
+            return gs_fail_memory(err);
+    }
+    return 0;
+}
+
+static bool choose_launches(void *user, size_t worker, const struct gs_selection *selection)
+{
+    const struct choosing *choosing = user;
+    const struct gs_trace *trace = choosing->query->trace;
+    const struct gs_links *links = choosing->query->links;
+
+    for (size_t i = 0; i < selection->count; i++) {
+        struct gs_event work =
+            gs_event_at(trace, selection->kind, gs_selection_position(selection, i));
+        struct gs_event call =
+            links->is_projected
+                ? work
+                : gs_event_at(trace, GS_CALL, gs_link_get(trace, links, work, GS_COL_CALL));
+        struct launch launch = { gs_event_get(call, GS_COL_START),
+                                 gs_event_end(call),
+                                 work.kind,
+                                 gs_event_lane(trace, work)->stream_index,
+                                 { gs_event_get(work, GS_COL_START), gs_event_end(work) },
+                                 gs_event_get(call, GS_COL_LANE) };
+
+        if (call.position != GS_NONE &&
+            !gs_vector_push(&choosing->workers[worker].launches, launch))
+            return false;
+    }
+    return true;
+}
+
+static int compare_launches(const void *a, const void *b)
+{
+    return gs_compare(((const struct launch *)a)->call_start,
+                      ((const struct launch *)b)->call_start);
+}
+
+static int sweep_chosen(struct sweep *sweep, struct gs_error *err)
+{
+    const struct gs_query *query = sweep->query;
+    struct gs_filter work = { GS_WORK_KINDS, .from = -GS_TIME_LIMIT, .to = GS_TIME_LIMIT,
+                              .lane_passes = sweep->filter->lane_passes,
+                              .label_passes = sweep->filter->label_passes };
+    struct choosing choosing = { query, gs_worker_array(query->context, sizeof(struct chosen)) };
+    struct chosen *all = choosing.workers;
+
+    if (!all)
+        return gs_fail_memory(err);
+
+    int rc = gs_scan_events(query, &work, choose_launches, &choosing, err);
+
+    for (struct chosen *other = all + 1; other < all + query->context->threads; other++) {
+        for (size_t i = 0; !rc && i < other->launches.count; i++)
+            rc = gs_vector_push(&all->launches, other->launches.items[i]) ? 0 : gs_fail_memory(err);
+        gs_vector_free(&other->launches);
+    }
+    gs_vector_sort(&all->launches, compare_launches);
+    for (size_t i = 0; !rc && i < all->launches.count; i++)
+        rc = pass_launch(sweep, &all->launches.items[i]) ? 0 : gs_fail_memory(err);
+    gs_vector_free(&all->launches);
+    free(all);
+    return rc;
 }
 
 static int run_sweep(const struct gs_query *query, const struct gs_filter *filter,
                      struct gs_owned_work *ranges, size_t count, bool in_detail,
                      struct gs_error *err)
 {
-    const struct gs_table *table = &query->links->scopes, *launches = &query->input->launches;
+    const struct gs_table *table = &query->links->scopes;
     size_t owner_count = gs_range_owner_count(filter, query->trace);
     struct sweep sweep = { query,
                            filter,
@@ -184,23 +275,19 @@ static int run_sweep(const struct gs_query *query, const struct gs_filter *filte
                            gs_cursor_on(table, GS_COL_DURATION),
                            gs_cursor_on(table, GS_COL_LANE),
                            .furthest_end = INT64_MIN };
-    bool ok = true;
 
     if (!sweep.owners)
         return gs_fail_memory(err);
     find_next_start(&sweep);
-    for (size_t block = 0; ok && block < launches->header.block_count; block++) {
-        /* With no range open, skip ahead to the next one. */
-        if (sweep.furthest_end < gs_table_block_span(launches, block).start)
-            block = gs_table_next_during(launches, block, sweep.next_start, INT64_MAX);
-        ok = sweep_block(&sweep, block);
-    }
+
+    int rc = filter->label_passes ? sweep_chosen(&sweep, err) : sweep_all(&sweep, err);
+
     for (size_t i = 0; i < owner_count; i++) {
         close_ranges_before(&sweep, &sweep.owners[i], INT64_MAX);
         gs_vector_free(&sweep.owners[i].open);
     }
     free(sweep.owners);
-    return ok ? 0 : gs_fail_memory(err);
+    return rc;
 }
 
 int gs_total_owned_work(const struct gs_query *query, const struct gs_filter *filter,

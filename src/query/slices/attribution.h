@@ -18,7 +18,8 @@ struct gs_owned_work {
     struct gs_stream_work *streams;
 };
 
-/* Both take ranges in rising order of position, and need the launches part. */
+/* Both take ranges in rising order of position, and need the launches part. Of the filter, they
+ * heed its lanes and labels. */
 
 /* Sets kernel_ns and total_ns, in time that does not grow with how deeply ranges nest. */
 int gs_total_owned_work(const struct gs_query *query, const struct gs_filter *filter,

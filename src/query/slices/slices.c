@@ -1,7 +1,7 @@
 #include "query/slices/slices.h"
 
 #include "base/text.h"
-#include "query/common/name_filter.h"
+#include "query/common/traits.h"
 #include "query/timeline_verbs.h"
 #include "trace/range_walk.h"
 
@@ -75,7 +75,16 @@ static bool *choose_processes(const struct gs_slices *slices)
     return chosen;
 }
 
-static int choose_ranges(struct gs_slices *slices, struct gs_error *err)
+static bool is_in_step(const struct gs_slices *slices, int64_t position)
+{
+    const struct gs_query *query = slices->query;
+
+    return !slices->filter.step ||
+           gs_event_trait(query, gs_scope_at(query->trace, query->links, position),
+                          GS_TRAIT_STEP) == *slices->filter.step;
+}
+
+int gs_slices_choose(struct gs_slices *slices, const bool *label_passes, struct gs_error *err)
 {
     const struct gs_trace *trace = slices->query->trace;
     const bool *processes = choose_processes(slices);
@@ -90,10 +99,12 @@ static int choose_ranges(struct gs_slices *slices, struct gs_error *err)
     for (; ok && gs_range_walk_reached(&walk, INT64_MAX); gs_range_walk_next(&walk)) {
         int64_t label = walk.label[walk.at], position = gs_range_walk_position(&walk);
 
-        if (gs_in_window(&slices->filter, walk.start[walk.at], gs_range_walk_end(&walk)) &&
+        if ((!label_passes || label_passes[label]) &&
+            gs_in_window(&slices->filter, walk.start[walk.at], gs_range_walk_end(&walk)) &&
             processes[trace->lanes.items[walk.lane[walk.at]].place.process] &&
             !(gs_trace_label(trace, label)->flags & GS_LABEL_MARK) &&
-            gs_name_filter_passes_in(names, walk.ranges, position, label))
+            gs_name_filter_passes_in(names, walk.ranges, position, label) &&
+            is_in_step(slices, position))
             ok = gs_vector_push(&slices->ranges, (struct gs_owned_work){ position });
     }
     if (gs_query_keep(slices->query, slices->ranges.items, err))
@@ -141,7 +152,7 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
     if (gs_query_open(call, result, &slices->query, err) || parse_grouping(call, &by_path, err) ||
         gs_query_limit(slices->query, &slices->ranking.limit, err) ||
         gs_filter_parse(slices->query, GS_WORK_KINDS, &slices->filter, err) ||
-        need_evidence(slices->query, err) || choose_ranges(slices, err) ||
+        need_evidence(slices->query, err) || gs_slices_choose(slices, NULL, err) ||
         (aggregate ? gs_slice_aggregates(slices, by_path, err) : gs_slice_instances(slices, err)))
         return -1;
     *data = (struct data){
@@ -178,8 +189,9 @@ static const struct gs_flag sort_flag = {
 };
 
 static const struct gs_flag *const flags[] = {
-    &gs_flag_name,        &gs_flag_name_regex, &aggregate_flag, &group_flag,    &sort_flag,
-    GS_LIMIT_FLAG("100"), &gs_flag_any_thread, &gs_flag_stream, GS_SCOPE_FLAGS, NULL
+    &gs_flag_name,    &gs_flag_name_regex,  &aggregate_flag,     &group_flag,
+    &sort_flag,       GS_LIMIT_FLAG("100"), &gs_flag_any_thread, &gs_flag_step,
+    &gs_flag_is_comm, &gs_flag_stream,      GS_SCOPE_FLAGS,      NULL
 };
 
 static const struct gs_example examples[] = {
@@ -193,9 +205,10 @@ const struct gs_verb gs_verb_slices = {
     .name = "slices",
     .command = "nsys.slices",
     .summary = "Ranges and operators with the GPU work that they launched",
-    .description = "Work belongs to the ranges around its launching call, on that call's thread, "
-                   "however late it runs. A range that touches the window is listed with all its "
-                   "work. --device and --stream choose among the work.",
+    .description =
+        "Work belongs to the ranges around its launching call, on that call's thread, "
+        "however late it runs. A range that touches the window is listed with all its "
+        "work. --step chooses among the ranges; --device, --stream and --is-comm among the work.",
     .input = "TRACE",
     .flags = flags,
     .examples = examples,

@@ -30,6 +30,9 @@ struct gs_slice_row {
 
 extern const struct gs_shape gs_slice_row_shape;
 
+/* Sets `ranges`, from those whose labels pass; NULL passes all. */
+int gs_slices_choose(struct gs_slices *slices, const bool *label_passes, struct gs_error *err);
+
 /* Each sets `ranking` and `rows`. */
 int gs_slice_instances(struct gs_slices *slices, struct gs_error *err);
 int gs_slice_aggregates(struct gs_slices *slices, bool by_path, struct gs_error *err);

@@ -3,8 +3,8 @@
 
 #define AXIS_CHOICES                                                                            \
     "short, demangled, mangled, no-name, process, device, stream, context, graph, graph_node, " \
-    "grid_block, "                                                                              \
-    "nvtx-parent, nvtx-path"
+    "grid_block, nvtx-parent, nvtx-path, type, step, shape, comm-kind, python-context, "        \
+    "python-path"
 
 static const struct {
     enum gs_axis axis;
@@ -23,6 +23,12 @@ static const struct {
     { GS_AXIS_GRID_BLOCK, "grid_block", "grid-block" },
     { GS_AXIS_RANGE, "nvtx-parent", "nvtx_parent" },
     { GS_AXIS_PATH, "nvtx-path", "nvtx_path" },
+    { GS_AXIS_TYPE, "type", "kind" },
+    { GS_AXIS_STEP, "step" },
+    { GS_AXIS_SHAPE, "shape", "shapes" },
+    { GS_AXIS_COMM, "comm-kind", "comm_kind" },
+    { GS_AXIS_PYTHON_CONTEXT, "python-context", "python_context" },
+    { GS_AXIS_PYTHON_PATH, "python-path", "python_path" },
 };
 
 static int add_axis(struct gs_slice word, unsigned *axes, struct gs_error *err)
@@ -62,6 +68,19 @@ static int check_conflicts(unsigned axes, const struct gs_filter *filter, struct
     return 0;
 }
 
+int gs_need_axis_traits(struct gs_query *query, unsigned axes, struct gs_error *err)
+{
+    if ((axes & GS_AXIS_STEP && gs_expect_trait(query, GS_TRAIT_STEP, "grouping by step", err)) ||
+        (axes & GS_AXIS_SHAPE &&
+         gs_expect_trait(query, GS_TRAIT_SHAPE, "grouping by shape", err)) ||
+        (axes & GS_AXIS_COMM &&
+         gs_expect_trait(query, GS_TRAIT_COMM, "grouping by comm-kind", err)))
+        return -1;
+    return axes & GS_PYTHON_AXES
+               ? gs_require_trait(query, GS_TRAIT_PYTHON, "grouping by Python frame", err)
+               : 0;
+}
+
 int gs_parse_axes(struct gs_query *query, struct gs_filter *filter, unsigned *axes,
                   struct gs_error *err)
 {
@@ -73,10 +92,10 @@ int gs_parse_axes(struct gs_query *query, struct gs_filter *filter, unsigned *ax
         if (add_axis(word, axes, err))
             return -1;
     }
-    if (check_conflicts(*axes, filter, err))
+    if (check_conflicts(*axes, filter, err) || gs_need_axis_traits(query, *axes, err))
         return -1;
     if (!(*axes & GS_NAME_AXES))
-        *axes |= GS_AXIS_SHORT;
+        *axes |= *axes & GS_AXIS_TYPE ? GS_AXIS_NO_NAME : GS_AXIS_SHORT;
     for (size_t i = 0; i < query->trace->devices.count; i++)
         devices += gs_device_passes(filter, query->trace, &query->trace->devices.items[i]);
     if (*axes & (GS_AXIS_STREAM | GS_AXIS_CONTEXT) && devices > 1)

@@ -1,45 +1,9 @@
-/* Workers group by the stored ids, which is cheap. Those groups are then merged by what the ids
- * mean. */
-#include "query/stats/groups.h"
-
+/* Workers group by the stored ids, which is cheap. merge.c then gives the ids their meaning. */
 #include "base/cpu.h"
-#include "base/string_set.h"
-#include "base/text.h"
-#include "base/tuple_set.h"
-#include "query/common/scan.h"
+#include "query/stats/job.h"
 
 enum {
-    MOST_COLUMNS = 11,
     TASK_EVENTS = 1 << 15
-};
-
-struct partial {
-    int64_t first_position, bytes;
-};
-
-struct worker {
-    GS_WORKER_ALIGNED struct gs_tuple_set ids; /* a value of each of the job's columns */
-    uint32_t *group_of_label; /* plus one; used when the label is the only column */
-    GS_VECTOR(struct gs_durations) durations;
-    GS_VECTOR(struct partial) partials;
-    struct gs_duration_pool pool;
-    int64_t (*values)[GS_BLOCK_ROWS];
-};
-
-struct job {
-    const struct gs_query *query;
-    const struct gs_filter *filter;
-    struct gs_grouping *grouping;
-    enum gs_column columns[MOST_COLUMNS];
-    size_t column_count;
-    struct worker *workers;
-
-    struct gs_string_set names;
-    struct gs_tuple_set keys;
-    GS_VECTOR(struct gs_group) groups;
-    GS_VECTOR(struct gs_durations) durations;
-    GS_VECTOR(size_t) task_starts;
-    int64_t *histograms;
 };
 
 static void choose_columns(struct job *job)
@@ -58,6 +22,14 @@ static void choose_columns(struct job *job)
         job->columns[job->column_count++] = column;
     if (axes & GS_RANGE_AXES)
         job->columns[job->column_count++] = axes & GS_AXIS_PATH ? GS_COL_PATH : GS_COL_RANGE;
+    if (axes & GS_AXIS_STEP)
+        job->traits[job->trait_count++] = GS_TRAIT_STEP;
+    if (axes & GS_AXIS_SHAPE)
+        job->traits[job->trait_count++] = GS_TRAIT_SHAPE;
+    if (axes & GS_AXIS_COMM)
+        job->traits[job->trait_count++] = GS_TRAIT_COMM;
+    if (axes & GS_PYTHON_AXES)
+        job->traits[job->trait_count++] = GS_TRAIT_PYTHON;
 }
 
 static void read_ids(const struct job *job, const struct gs_selection *selection,
@@ -158,7 +130,7 @@ static bool group_block(void *user, size_t worker_index, const struct gs_selecti
     const struct job *job = user;
     struct worker *worker = &job->workers[worker_index];
     int64_t start[GS_BLOCK_ROWS], duration[GS_BLOCK_ROWS];
-    size_t width = job->column_count;
+    size_t width = job->column_count + job->trait_count;
 
     if (!worker->values) {
         worker->ids.width = width;
@@ -172,8 +144,11 @@ static bool group_block(void *user, size_t worker_index, const struct gs_selecti
         gs_selection_read(selection, selection->table, GS_COL_START, start);
         gs_selection_clip(selection, start, duration);
     }
-    for (size_t c = 0; c < width; c++)
+    for (size_t c = 0; c < job->column_count; c++)
         read_ids(job, selection, job->columns[c], worker->values[c]);
+    for (size_t t = 0; t < job->trait_count; t++)
+        gs_selection_read_trait(job->query, selection, job->traits[t],
+                                worker->values[job->column_count + t]);
 
     bool ok = width == 1   ? number_groups(worker, 1, selection)
               : width == 2 ? number_groups(worker, 2, selection)
@@ -182,110 +157,6 @@ static bool group_block(void *user, size_t worker_index, const struct gs_selecti
     if (ok && gs_kinds[selection->kind].columns & GS_COLUMN(BYTES))
         add_bytes(worker, selection, duration);
     return ok && file_durations(worker, duration, selection->count);
-}
-
-static struct gs_slice group_name(const struct job *job, const struct gs_label *label)
-{
-    unsigned axes = job->grouping->axes;
-    int64_t string = label->name;
-
-    if (label->kind == GS_KERNEL && axes & GS_AXIS_SHORT)
-        string = label->short_name;
-    if (label->kind == GS_KERNEL && axes & GS_AXIS_MANGLED)
-        string = gs_or(label->variant, label->name);
-
-    struct gs_slice name = gs_slice_of(gs_trace_string(job->query->trace, string));
-
-    return label->kind == GS_CALL && job->grouping->collapse_versions ? gs_without_version(name, 1)
-                                                                      : name;
-}
-
-static void place_key(const struct job *job, const int64_t *ids, struct gs_group_key *key)
-{
-    unsigned axes = job->grouping->axes;
-
-    for (size_t c = 1; c < job->column_count; c++) {
-        enum gs_column column = job->columns[c];
-
-        if (column == GS_COL_LANE) {
-            const struct gs_place *place = &job->query->trace->lanes.items[ids[c]].place;
-
-            key->process = place->process;
-            key->device = axes & GS_AXIS_DEVICE ? place->device : GS_NONE;
-            key->stream = axes & GS_AXIS_STREAM ? place->stream : GS_NONE;
-            key->context = axes & GS_AXIS_CONTEXT ? place->context : GS_NONE;
-        } else if (column == GS_COL_GRAPH) {
-            key->graph = ids[c];
-        } else if (column == GS_COL_GRAPH_NODE) {
-            key->graph_node = ids[c];
-        } else if (column >= GS_COL_GRID_X && column <= GS_COL_BLOCK_Z) {
-            key->launch_shape[column - GS_COL_GRID_X] = ids[c];
-        } else {
-            key->range = ids[c];
-        }
-    }
-}
-
-/* The merged group that a worker's group belongs to, or -1 when memory runs out. */
-static int64_t find_group(struct job *job, const struct gs_label *label, const int64_t *ids)
-{
-    union {
-        struct gs_group_key key;
-        int64_t words[sizeof(struct gs_group_key) / sizeof(int64_t)];
-    } merged;
-
-    for (size_t i = 0; i < GS_COUNT(merged.words); i++)
-        merged.words[i] = GS_NONE;
-    merged.key.kind = label->kind;
-    if (label->kind == GS_RANGE)
-        merged.key.style = label->flags & (GS_LABEL_PUSH_POP | GS_LABEL_START_END);
-    if (!(job->grouping->axes & GS_AXIS_NO_NAME))
-        merged.key.name = gs_string_add(&job->names, group_name(job, label));
-    place_key(job, ids, &merged.key);
-
-    int64_t group = merged.key.name == -1 ? -1 : gs_tuple_add(&job->keys, merged.words);
-    struct gs_group fresh = { merged.key, .first_position = INT64_MAX, .event_type = GS_NONE };
-
-    if ((size_t)group == job->groups.count &&
-        (!gs_vector_push(&job->groups, fresh) ||
-         !gs_vector_push(&job->durations, (struct gs_durations){ 0 })))
-        return -1;
-    return group;
-}
-
-static bool merge_worker(struct job *job, struct worker *worker)
-{
-    const struct gs_trace *trace = job->query->trace;
-
-    for (size_t i = 0; i < worker->ids.count; i++) {
-        const int64_t *ids = gs_tuple_at(&worker->ids, i);
-        const struct gs_label *label = gs_trace_label(trace, ids[0]);
-        struct partial partial = worker->partials.items[i];
-
-        if (label->flags & (GS_LABEL_MARK | GS_LABEL_UNFINISHED))
-            continue;
-
-        int64_t number = find_group(job, label, ids);
-
-        if (number < 0)
-            return false;
-
-        struct gs_group *group = &job->groups.items[number];
-
-        group->count +=
-            gs_durations_move(&job->durations.items[number], &worker->durations.items[i]);
-        group->bytes = gs_kinds[label->kind].columns & GS_COLUMN(BYTES)
-                           ? gs_add_total(group->bytes, partial.bytes)
-                           : GS_NONE;
-        if (label->kind == GS_RANGE && label->code != GS_NONE)
-            group->event_type = gs_min(gs_or(group->event_type, label->code), label->code);
-        if (partial.first_position < group->first_position) {
-            group->first_position = partial.first_position;
-            if (label->kind == GS_KERNEL && group->key.name != GS_NONE)
-                group->short_name = gs_trace_string(trace, label->short_name);
-        }
-    }
-    return true;
 }
 
 static int summarise(void *user, size_t task, size_t worker, struct gs_error *err)
@@ -315,7 +186,7 @@ static bool prepare_summaries(struct job *job)
     int64_t events = TASK_EVENTS;
 
     for (size_t worker = 0; worker < job->query->context->threads; worker++) {
-        if (!merge_worker(job, &job->workers[worker]))
+        if (!gs_stats_merge_worker(job, &job->workers[worker]))
             return false;
     }
     for (size_t i = 0; i < job->groups.count; events += job->groups.items[i++].count) {

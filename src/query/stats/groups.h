@@ -2,7 +2,7 @@
 #ifndef GS_QUERY_STATS_GROUPS_H
 #define GS_QUERY_STATS_GROUPS_H
 
-#include "query/common/filter.h"
+#include "query/common/traits.h"
 #include "query/stats/durations.h"
 
 enum gs_axis {
@@ -19,17 +19,27 @@ enum gs_axis {
     GS_AXIS_RANGE = 1 << 10,
     GS_AXIS_PATH = 1 << 11,
     GS_AXIS_PROCESS = 1 << 12,
+    GS_AXIS_TYPE = 1 << 13, /* kinds are always apart, so alone it only leaves out the name */
+    GS_AXIS_STEP = 1 << 14,
+    GS_AXIS_SHAPE = 1 << 15,
+    GS_AXIS_COMM = 1 << 16,
+    GS_AXIS_PYTHON_CONTEXT = 1 << 17,
+    GS_AXIS_PYTHON_PATH = 1 << 18,
 
     GS_NAME_AXES = GS_AXIS_SHORT | GS_AXIS_DEMANGLED | GS_AXIS_MANGLED | GS_AXIS_NO_NAME,
     GS_GRAPH_AXES = GS_AXIS_GRAPH | GS_AXIS_GRAPH_NODE,
     GS_LOCATION_AXES = GS_AXIS_DEVICE | GS_AXIS_STREAM | GS_AXIS_CONTEXT | GS_GRAPH_AXES,
     GS_PROCESS_AXES = GS_LOCATION_AXES | GS_AXIS_GRID_BLOCK | GS_AXIS_PROCESS, /* all group by it */
     GS_RANGE_AXES = GS_AXIS_RANGE | GS_AXIS_PATH,
+    GS_PYTHON_AXES = GS_AXIS_PYTHON_CONTEXT | GS_AXIS_PYTHON_PATH,
 };
 
 /* Reads --group-by, and narrows the filter to the kinds that its axes apply to. */
 int gs_parse_axes(struct gs_query *query, struct gs_filter *filter, unsigned *axes,
                   struct gs_error *err);
+
+/* Makes ready the traits that the axes read. */
+int gs_need_axis_traits(struct gs_query *query, unsigned axes, struct gs_error *err);
 
 /* What is not grouped by is GS_NONE. */
 struct gs_group_key {
@@ -38,6 +48,9 @@ struct gs_group_key {
     int64_t graph, graph_node;
     int64_t range; /* a position or a path, by the axis */
     int64_t launch_shape[6];
+    int64_t step, comm_kind;
+    int64_t input_shapes;                /* among the grouping's names */
+    int64_t python_context, python_path; /* a string of the trace, and a value of the trait */
 };
 
 struct gs_group {
@@ -52,6 +65,9 @@ struct gs_group {
 struct gs_grouping {
     unsigned axes;
     bool collapse_versions, with_histograms;
+    /* May be NULL. It can rewrite each key, to join or part groups in other ways than the axes. */
+    void (*rewrite_key)(const void *user, int64_t label, struct gs_group_key *key);
+    const void *user;
     /* Results, which live as long as the query's. */
     struct gs_group *groups;
     size_t count;

@@ -22,6 +22,8 @@ struct row {
     int64_t domain_id, domain_pid;
     const char *domain_name;
     int64_t grid_x, grid_y, grid_z, block_x, block_y, block_z;
+    int64_t step;
+    const char *input_shapes, *comm_kind, *python_context, *python_path;
     const char *grid, *block;
 };
 
@@ -68,6 +70,11 @@ static const struct gs_field row_fields[] = {
     ROW(block_x, GS_INTEGER, GS_OPTIONAL, "Threads of a block in x"),
     ROW(block_y, GS_INTEGER, GS_OPTIONAL, "Threads of a block in y"),
     ROW(block_z, GS_INTEGER, GS_OPTIONAL, "Threads of a block in z"),
+    ROW(step, GS_INTEGER, GS_OPTIONAL, "The N of ProfilerStep#N"),
+    ROW(input_shapes, GS_TEXT, GS_OPTIONAL, "Of the operator, or of the one that launched it"),
+    ROW(comm_kind, GS_TEXT, GS_OPTIONAL, "The sort of communication, such as all_reduce"),
+    ROW(python_context, GS_TEXT, GS_OPTIONAL, "The innermost Python frame"),
+    ROW(python_path, GS_TEXT, GS_OPTIONAL, "Python frames, outermost first, joined by >"),
 
     ROW(grid, GS_TEXT, GS_UNLISTED, "XxYxZ"),
     ROW(block, GS_TEXT, GS_UNLISTED, "XxYxZ"),
@@ -193,6 +200,22 @@ static void fill_launch_shape(const int64_t *shape, struct row *row, struct gs_k
     gs_keys_text(keys, "block:", row->block);
 }
 
+static void fill_traits(const struct gs_stats *stats, const struct gs_group_key *key,
+                        struct row *row, struct gs_keys *keys, struct gs_arena *arena)
+{
+    row->step = key->step;
+    row->input_shapes =
+        key->input_shapes == GS_NONE ? NULL : stats->grouping.names[key->input_shapes];
+    row->comm_kind = gs_comm_kind_name((enum gs_comm_kind)gs_or(key->comm_kind, GS_NOT_COMM));
+    row->python_context = gs_trace_string(stats->query->trace, key->python_context);
+    row->python_path = gs_python_path(stats->query, key->python_path, arena);
+    gs_keys_number(keys, "step:", row->step);
+    gs_keys_text(keys, "shape:", row->input_shapes);
+    gs_keys_text(keys, "comm-kind:", row->comm_kind);
+    gs_keys_text(keys, "python-context:", row->python_context);
+    gs_keys_text(keys, "python-path:", row->python_path);
+}
+
 void gs_stats_fill_row(const struct gs_stats *stats, const struct gs_group *group, void *item,
                        struct gs_arena *arena)
 {
@@ -234,5 +257,6 @@ void gs_stats_fill_row(const struct gs_stats *stats, const struct gs_group *grou
     if (stats->grouping.axes & GS_AXIS_PATH)
         fill_path(query, key->range, row, &keys, arena);
     fill_launch_shape(key->launch_shape, row, &keys, arena);
+    fill_traits(stats, key, row, &keys, arena);
     gs_keys_finish(&keys, arena, &row->key, &row->stable_key);
 }

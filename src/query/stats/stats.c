@@ -169,7 +169,8 @@ int gs_stats_answer(struct gs_query *query, struct gs_stats **out, struct gs_err
     memcpy(stats->classes, empty_classes, sizeof(empty_classes));
     if (gs_query_limit(query, &stats->ranking.limit, err) ||
         gs_sort_parse(query, sort_options, &stats->sort, err) ||
-        gs_filter_parse(query, STATS_KINDS, &stats->filter, err))
+        gs_filter_parse(query, STATS_KINDS, &stats->filter, err) ||
+        gs_filter_parse_names_and_lengths(query, &stats->filter, err))
         return -1;
     /* These repeat the time of the host's ranges and calls. */
     if (!stats->filter.kinds_named)
@@ -269,8 +270,8 @@ static const struct gs_flag type_flag = {
 static const struct gs_flag group_flag = {
     "group-by", "AXES",
     "A comma list: one of short, demangled, mangled and no-name; and any of process (or rank), "
-    "device, stream, "
-    "context, graph, graph_node, grid_block, and nvtx-parent or nvtx-path",
+    "device, stream, context, graph, graph_node, grid_block, nvtx-parent or nvtx-path, step, "
+    "shape, comm-kind, python-context, python-path, and type, which implies no-name",
     "short"
 };
 static const struct gs_flag sort_flag = {
@@ -285,9 +286,10 @@ static const struct gs_flag collapse_flag = {
 };
 
 static const struct gs_flag *const flags[] = {
-    &type_flag,      &group_flag,    &sort_flag,    GS_LIMIT_FLAG("50"),
-    &hist_flag,      &collapse_flag, &gs_flag_nvtx, &gs_flag_any_thread,
-    &gs_flag_stream, GS_SCOPE_FLAGS, NULL
+    &type_flag,       &group_flag,         &sort_flag,        GS_LIMIT_FLAG("50"),
+    &hist_flag,       &collapse_flag,      &gs_flag_nvtx,     &gs_flag_any_thread,
+    &gs_flag_name,    &gs_flag_name_regex, &gs_flag_duration, &gs_flag_step,
+    &gs_flag_is_comm, &gs_flag_stream,     GS_SCOPE_FLAGS,    NULL
 };
 
 static const struct gs_example examples[] = {

@@ -3,7 +3,7 @@
 #include "query/stats/stats.h"
 
 enum {
-    MOST_COLUMNS = 32
+    MOST_COLUMNS = 40
 };
 
 struct histogram_row {
@@ -34,7 +34,12 @@ static const struct gs_view_column *choose_columns(const struct gs_stats *stats,
         { "nvtx_path", "Range" },
         { "nvtx_parent_name", "Range" },
         { "nvtx_parent_key", "Range row" },
+        { "step", "Step" },
+        { "python_context", "Python frame" },
+        { "python_path", "Python frames" },
+        { "comm_kind", "Collective" },
         { "name", "Name" },
+        { "input_shapes", "Shapes" },
         { "rank", "Rank" },
         { "process_id", "Process" },
         { "device_id", "Device" },
@@ -69,7 +74,8 @@ static const struct gs_view_column *choose_columns(const struct gs_stats *stats,
     if (!columns)
         return NULL;
     if (stats->grouping.axes & GS_AXIS_NO_NAME &&
-        (__builtin_popcount(kinds) > 1 || stats->grouping.axes == GS_AXIS_NO_NAME))
+        (__builtin_popcount(kinds) > 1 || stats->grouping.axes == GS_AXIS_NO_NAME ||
+         stats->grouping.axes & GS_AXIS_TYPE))
         *next++ = (struct gs_view_column){ "type", "Kind" };
     next = append(next, identity);
     if (stats->query->trace->facts.active_process_count > 1 &&

@@ -1,0 +1,46 @@
+/* What the two halves of grouping share. */
+#ifndef GS_QUERY_STATS_JOB_H
+#define GS_QUERY_STATS_JOB_H
+
+#include "base/string_set.h"
+#include "query/stats/groups.h"
+
+enum {
+    MOST_COLUMNS = 11 + GS_TRAIT_COUNT
+};
+
+struct partial {
+    int64_t first_position, bytes;
+};
+
+struct worker {
+    GS_WORKER_ALIGNED struct gs_tuple_set
+        ids;                  /* a value of each of the job's columns, then traits */
+    uint32_t *group_of_label; /* plus one; used when the label is the only column */
+    GS_VECTOR(struct gs_durations) durations;
+    GS_VECTOR(struct partial) partials;
+    struct gs_duration_pool pool;
+    int64_t (*values)[GS_BLOCK_ROWS];
+};
+
+struct job {
+    const struct gs_query *query;
+    const struct gs_filter *filter;
+    struct gs_grouping *grouping;
+    enum gs_column columns[MOST_COLUMNS];
+    enum gs_trait traits[GS_TRAIT_COUNT];
+    size_t column_count, trait_count;
+    struct worker *workers;
+
+    struct gs_string_set names;
+    struct gs_tuple_set keys;
+    GS_VECTOR(struct gs_group) groups;
+    GS_VECTOR(struct gs_durations) durations;
+    GS_VECTOR(size_t) task_starts;
+    int64_t *histograms;
+};
+
+/* merge.c: adds a worker's groups to the job's. False when memory runs out. */
+bool gs_stats_merge_worker(struct job *job, struct worker *worker);
+
+#endif
