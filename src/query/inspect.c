@@ -1,7 +1,6 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "open/record.h"
 #include "query/common/event_ref.h"
 #include "query/common/filter.h"
 #include "query/timeline_verbs.h"
@@ -269,41 +268,6 @@ static void fill_sample(const struct gs_query *query, struct gs_event event, str
     row->callchain = read_stack(query->samples, gs_event_get(event, GS_COL_STACK), query->arena);
 }
 
-static struct gs_member member_of(const struct gs_cell *cell, struct gs_arena *arena)
-{
-    struct gs_buffer text = { 0 };
-
-    if (cell->type == GS_VALUE_INTEGER)
-        return (struct gs_member){ cell->column, GS_INTEGER, cell->integer };
-    if (cell->type == GS_VALUE_REAL)
-        return (struct gs_member){ cell->column, GS_REAL, .real = cell->real };
-    if (cell->type == GS_VALUE_BLOB)
-        gs_buffer_printf(&text, "<%zu bytes>", cell->bytes.size);
-    else
-        gs_utf8_repair(&text, cell->bytes);
-    return (struct gs_member){ cell->column, GS_TEXT, .text = gs_buffer_finish(&text, arena) };
-}
-
-/* The rest of the answer stands even if the source cannot be read just now. */
-static void fill_source(const struct gs_query *query, struct gs_event event, struct row *row)
-{
-    struct gs_error failure;
-    struct gs_cell *cells;
-    size_t count;
-
-    if (gs_input_read_record(query->input, event, query->arena, &cells, &count, &failure)) {
-        gs_result_warn(query->result, "warn", "source-unreadable",
-                       gs_arena_text(query->arena, failure.message));
-        return;
-    }
-
-    struct gs_member *members = count ? gs_arena_new(query->arena, struct gs_member, count) : NULL;
-
-    for (size_t i = 0; members && i < count; i++)
-        members[i] = member_of(&cells[i], query->arena);
-    row->source = (struct gs_list){ count, members };
-}
-
 static int inspect(struct gs_query *query, struct gs_wanted_row wanted, struct row *row,
                    struct gs_error *err)
 {
@@ -334,7 +298,7 @@ static int inspect(struct gs_query *query, struct gs_wanted_row wanted, struct r
         return 0;
     }
     fill_event(query, event, row);
-    fill_source(query, event, row);
+    row->source = gs_event_source(query, event);
     return fill_stacks(query, event, row, err);
 }
 

@@ -1,6 +1,7 @@
+#include "query/prep.h"
+
 #include <sys/stat.h>
 
-#include "query/common/query.h"
 #include "query/timeline_verbs.h"
 
 struct row {
@@ -40,7 +41,7 @@ static const struct gs_field row_fields[] = {
     ROW(format_version_on_disk, GS_INTEGER, GS_OPTIONAL, "The file's, when it is up to date"),
     ROW(fingerprint_match, GS_BOOLEAN, GS_ALWAYS, "The file is up to date"),
 };
-static const struct gs_shape row_shape = GS_SHAPE(struct row, row_fields);
+const struct gs_shape gs_cache_part_shape = GS_SHAPE(struct row, row_fields);
 
 static const struct gs_field parquet_fields[] = {
     GS_FIELD(struct parquet_cache, dir, GS_TEXT, GS_ALWAYS, "Always null: no Parquet copy is kept"),
@@ -60,7 +61,8 @@ static const struct gs_shape auxiliary_shape = GS_SHAPE(struct auxiliary, auxili
 
 static const struct gs_field data_fields[] = {
     GS_LIST_FIELDS(struct data),
-    GS_FIELD(struct data, rows, GS_OBJECTS, GS_ALWAYS, "The parts of the cache", &row_shape),
+    GS_FIELD(struct data, rows, GS_OBJECTS, GS_ALWAYS, "The parts of the cache",
+             &gs_cache_part_shape),
     GS_FIELD(struct data, auxiliary, GS_OBJECT, GS_ALWAYS, "About the whole cache",
              &auxiliary_shape),
 };
@@ -108,46 +110,58 @@ static int build_all(const struct gs_call *call, struct gs_result *result, struc
     return gs_query_add_quality(*query, 0, err);
 }
 
-static int run(const struct gs_call *call, struct gs_result *result, struct gs_error *err)
+int gs_prepare(const struct gs_call *call, struct gs_result *result, struct gs_preparation *state,
+               struct gs_error *err)
 {
-    static const char *const no_tables[1];
-    static const struct parquet_cache no_parquet = { NULL, 0, { 0, no_tables } };
     static const struct gs_view_column columns[] = {
         { "name", "Part" },
         { "fingerprint_match", "Up to date" },
         { "size_bytes", "Size" },
         { NULL },
     };
-    struct data *data = gs_shape_new(&data_shape, 1, &result->arena);
-    struct auxiliary *auxiliary = gs_shape_new(&auxiliary_shape, 1, &result->arena);
-    struct row *rows = gs_shape_new(&row_shape, GS_PART_COUNT, &result->arena);
-    int64_t began = gs_monotonic_ns();
-    struct gs_query *query;
-    bool prepared = true;
+    struct row *rows = gs_shape_new(&gs_cache_part_shape, GS_PART_COUNT, &result->arena);
 
-    if (!data || !auxiliary || !rows)
+    if (!rows)
         return gs_fail_memory(err);
+    *state = (struct gs_preparation){ .parts = { GS_PART_COUNT, rows }, .is_fresh = true };
     gs_query_name_contract(result);
-    if (gs_call_has(call, "status") ? gs_query_begin(call, false, result, &query, err)
-                                    : build_all(call, result, &query, err))
+    if (gs_call_has(call, "status") ? gs_query_begin(call, false, result, &state->query, err)
+                                    : build_all(call, result, &state->query, err))
         return -1;
     for (enum gs_part_id part = 0; part < GS_PART_COUNT; part++) {
-        describe_part(query, part, &rows[part]);
-        prepared &= rows[part].fingerprint_match;
+        describe_part(state->query, part, &rows[part]);
+        state->is_fresh &= rows[part].fingerprint_match;
     }
-    if (!query->trace)
+    if (!state->query->trace)
         result->trace_kind = gs_format_of(gs_call_input(call));
-    *auxiliary = (struct auxiliary){ folder_of(query->input, GS_PART_EVENTS), &no_parquet, prepared,
-                                     (gs_monotonic_ns() - began) / 1000000 };
-    *data = (struct data){ GS_PART_COUNT, GS_PART_COUNT, { GS_PART_COUNT, rows }, auxiliary };
-    result->data = data;
-    gs_result_add_view(result, (struct gs_view){ GS_VIEW_TABLE, auxiliary->cache_root, &row_shape,
-                                                 data->rows, columns });
+    state->folder = folder_of(state->query->input, GS_PART_EVENTS);
+    gs_result_add_view(result, (struct gs_view){ GS_VIEW_TABLE, state->folder, &gs_cache_part_shape,
+                                                 state->parts, columns });
     return 0;
 }
 
-static const struct gs_flag status_flag = { "status", NULL, "Only report on the cache" };
-static const struct gs_flag *const flags[] = { &status_flag, &gs_flag_strict, NULL };
+static int run(const struct gs_call *call, struct gs_result *result, struct gs_error *err)
+{
+    static const char *const no_tables[1];
+    static const struct parquet_cache no_parquet = { NULL, 0, { 0, no_tables } };
+    struct data *data = gs_shape_new(&data_shape, 1, &result->arena);
+    struct auxiliary *auxiliary = gs_shape_new(&auxiliary_shape, 1, &result->arena);
+    int64_t began = gs_monotonic_ns();
+    struct gs_preparation state;
+
+    if (!data || !auxiliary)
+        return gs_fail_memory(err);
+    if (gs_prepare(call, result, &state, err))
+        return -1;
+    *auxiliary = (struct auxiliary){ state.folder, &no_parquet, state.is_fresh,
+                                     (gs_monotonic_ns() - began) / 1000000 };
+    *data = (struct data){ GS_PART_COUNT, GS_PART_COUNT, state.parts, auxiliary };
+    result->data = data;
+    return 0;
+}
+
+const struct gs_flag gs_flag_status = { "status", NULL, "Only report on the cache" };
+static const struct gs_flag *const flags[] = { &gs_flag_status, &gs_flag_strict, NULL };
 
 static const struct gs_example examples[] = {
     { "Build everything ahead of a series of queries", "prep trace.sqlite" },

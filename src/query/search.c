@@ -114,20 +114,17 @@ static const struct gs_flag type_flag = {
     "all leaves out",
     "all"
 };
-static const struct gs_flag sort_flag = {
-    "sort", "KEYS", "A comma list of start, duration and name, each with :asc or :desc if wanted"
-};
 static const struct gs_flag with_ranges_flag = {
     "with-nvtx", NULL, "Add the innermost range around each event's launch"
 };
 
-static const struct gs_flag *const flags[] = { &type_flag,          &gs_flag_name,
-                                               &gs_flag_name_regex, &gs_flag_duration,
-                                               &sort_flag,          GS_LIMIT_FLAG("100"),
-                                               &with_ranges_flag,   &gs_flag_nvtx,
-                                               &gs_flag_any_thread, &gs_flag_step,
-                                               &gs_flag_is_comm,    &gs_flag_stream,
-                                               GS_SCOPE_FLAGS,      NULL };
+static const struct gs_flag *const flags[] = { &type_flag,           &gs_flag_name,
+                                               &gs_flag_name_regex,  &gs_flag_duration,
+                                               &gs_flag_event_order, GS_LIMIT_FLAG("100"),
+                                               &with_ranges_flag,    &gs_flag_nvtx,
+                                               &gs_flag_any_thread,  &gs_flag_step,
+                                               &gs_flag_is_comm,     &gs_flag_stream,
+                                               GS_SCOPE_FLAGS,       NULL };
 
 static const struct gs_example examples[] = {
     { "The five longest kernels, with their ranges",

@@ -4,6 +4,7 @@
 
 #include "query/flame/flame.h"
 #include "query/launch_verbs.h"
+#include "query/pytorch/verbs.h"
 #include "query/timeline_verbs.h"
 
 /* In the order of the help. */
@@ -37,6 +38,16 @@ const struct gs_verb *const gs_verbs[] = {
     &gs_verb_schema,
     &gs_verb_sources,
     &gs_verb_skill,
+    &gs_verb_pytorch_summary,
+    &gs_verb_pytorch_search,
+    &gs_verb_pytorch_inspect,
+    &gs_verb_pytorch_correlate,
+    &gs_verb_pytorch_stats,
+    &gs_verb_pytorch_timeline,
+    &gs_verb_pytorch_slices,
+    &gs_verb_pytorch_collectives,
+    &gs_verb_pytorch_prep,
+    &gs_verb_pytorch_schema,
     NULL,
 };
 

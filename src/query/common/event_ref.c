@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "open/record.h"
 
 #define CONTEXT(...) GS_FIELD(struct gs_range_context, __VA_ARGS__)
 static const struct gs_field context_fields[] = {
@@ -240,6 +241,40 @@ const struct gs_range_context *gs_range_context_of(const struct gs_query *query,
     return context;
 }
 
+static struct gs_member member_of(const struct gs_cell *cell, struct gs_arena *arena)
+{
+    struct gs_buffer text = { 0 };
+
+    if (cell->type == GS_VALUE_INTEGER)
+        return (struct gs_member){ cell->column, GS_INTEGER, cell->integer };
+    if (cell->type == GS_VALUE_REAL)
+        return (struct gs_member){ cell->column, GS_REAL, .real = cell->real };
+    if (cell->type == GS_VALUE_BLOB)
+        gs_buffer_printf(&text, "<%zu bytes>", cell->bytes.size);
+    else
+        gs_utf8_repair(&text, cell->bytes);
+    return (struct gs_member){ cell->column, GS_TEXT, .text = gs_buffer_finish(&text, arena) };
+}
+
+struct gs_list gs_event_source(const struct gs_query *query, struct gs_event event)
+{
+    struct gs_error failure;
+    struct gs_cell *cells;
+    size_t count;
+
+    if (gs_input_read_record(query->input, event, query->arena, &cells, &count, &failure)) {
+        gs_result_warn(query->result, "warn", "source-unreadable",
+                       gs_arena_text(query->arena, failure.message));
+        return (struct gs_list){ 0 };
+    }
+
+    struct gs_member *members = count ? gs_arena_new(query->arena, struct gs_member, count) : NULL;
+
+    for (size_t i = 0; members && i < count; i++)
+        members[i] = member_of(&cells[i], query->arena);
+    return (struct gs_list){ members ? count : 0, members };
+}
+
 static int refuse_row_id(const char *text, struct gs_slice kind_word, struct gs_error *err)
 {
     struct gs_suggestion suggestion = { kind_word };
@@ -278,9 +313,10 @@ int gs_parse_row_id(const struct gs_trace *trace, const char *text, struct gs_wa
     int64_t file = find_file(trace, gs_slice_of(at ? at + 1 : NULL)), row;
 
     gs_next_item(&number, ':', &kind_word);
-    /* The pytorch verbs part these two from their kinds. */
+    /* The pytorch verbs have names of their own for these. */
     wanted->kind = gs_slice_is(kind_word, "step")     ? GS_RANGE
                    : gs_slice_is(kind_word, "driver") ? GS_CALL
+                   : gs_slice_is(kind_word, "comm")   ? GS_MPI
                                                       : gs_kind_find(kind_word);
     if (wanted->kind == GS_KIND_COUNT || !gs_parse_integer(number, &row) ||
         !gs_pack_row((struct gs_source_row){ row, gs_or(file, 0) }, trace->facts.file_count,

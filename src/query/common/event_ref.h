@@ -40,6 +40,10 @@ void gs_event_ref_fill(const struct gs_query *query, struct gs_event event,
 const struct gs_range_context *gs_range_context_of(const struct gs_query *query,
                                                    struct gs_event event, struct gs_arena *arena);
 
+/* Every field of the record in its source, as gs_member. If that cannot be read just now, it warns:
+ * the rest of the answer stands. */
+struct gs_list gs_event_source(const struct gs_query *query, struct gs_event event);
+
 const char *gs_row_id(struct gs_arena *arena, const struct gs_trace *trace, enum gs_kind kind,
                       int64_t row);
 const char *gs_event_row_id(struct gs_arena *arena, const struct gs_trace *trace,

@@ -2,6 +2,10 @@
 
 #include "query/common/scan.h"
 
+const struct gs_flag gs_flag_event_order = {
+    "sort", "KEYS", "A comma list of start, duration and name, each with :asc or :desc if wanted"
+};
+
 enum {
     BY_START,
     BY_DURATION,

@@ -5,6 +5,8 @@
 #include "query/common/filter.h"
 #include "query/common/ranking.h"
 
+extern const struct gs_flag gs_flag_event_order; /* --sort */
+
 /* `found` lives as long as the result; its `offered` counts all that pass. */
 int gs_find_events(const struct gs_query *query, const struct gs_filter *filter,
                    struct gs_ranking *found, struct gs_error *err);

@@ -182,7 +182,7 @@ static void number_rows(struct gs_time_sums *buckets)
 }
 
 int gs_time_sums_fill(const struct gs_query *query, const struct gs_filter *filter,
-                    struct gs_time_sums *buckets, struct gs_error *err)
+                      struct gs_time_sums *buckets, struct gs_error *err)
 {
     struct job job = { buckets, MOST_TALLIES / (int64_t)gs_max_size(buckets->series_count, 1),
                        gs_worker_array(query->context, sizeof(*job.workers)) };
@@ -216,8 +216,8 @@ int gs_time_sums_fill(const struct gs_query *query, const struct gs_filter *filt
     return rc;
 }
 
-void gs_time_sums_get(const struct gs_time_sums *buckets, size_t index, struct gs_bucket_sums *bucket,
-                    struct gs_arena *arena)
+void gs_time_sums_get(const struct gs_time_sums *buckets, size_t index,
+                      struct gs_bucket_sums *bucket, struct gs_arena *arena)
 {
     size_t at = 0;
 

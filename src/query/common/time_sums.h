@@ -32,9 +32,9 @@ struct gs_bucket_sums {
 /* Reads --interval. */
 int gs_time_sums_parse_width(const struct gs_call *call, int64_t *width, struct gs_error *err);
 int gs_time_sums_fill(const struct gs_query *query, const struct gs_filter *filter,
-                    struct gs_time_sums *buckets, struct gs_error *err);
+                      struct gs_time_sums *buckets, struct gs_error *err);
 /* The index counts the buckets that are not empty, in time order. */
-void gs_time_sums_get(const struct gs_time_sums *buckets, size_t index, struct gs_bucket_sums *bucket,
-                    struct gs_arena *arena);
+void gs_time_sums_get(const struct gs_time_sums *buckets, size_t index,
+                      struct gs_bucket_sums *bucket, struct gs_arena *arena);
 
 #endif

@@ -191,7 +191,8 @@ int64_t gs_python_context(const struct gs_query *query, int64_t path)
     return path == GS_NONE ? GS_NONE : gs_tuple_at(&query->traits->python_paths, (size_t)path)[1];
 }
 
-const char *gs_python_path(const struct gs_query *query, int64_t path, struct gs_arena *arena)
+static const char *join_frames(const struct gs_query *query, int64_t path, bool outermost_first,
+                               struct gs_arena *arena)
 {
     GS_VECTOR(int64_t) names = { 0 };
     struct gs_buffer text = { 0 };
@@ -200,12 +201,24 @@ const char *gs_python_path(const struct gs_query *query, int64_t path, struct gs
         return NULL;
     for (; path != GS_NONE; path = gs_tuple_at(&query->traits->python_paths, (size_t)path)[0])
         text.failed |= !gs_vector_push(&names, gs_python_context(query, path));
-    for (size_t i = names.count; i-- > 0;) {
-        const char *name = gs_trace_string(query->trace, names.items[i]);
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name =
+            gs_trace_string(query->trace, names.items[outermost_first ? names.count - 1 - i : i]);
 
+        if (i)
+            gs_buffer_add_text(&text, outermost_first ? " > " : " < ");
         gs_buffer_add_text(&text, name ? name : "");
-        gs_buffer_add_text(&text, i ? " > " : "");
     }
     gs_vector_free(&names);
     return gs_buffer_finish(&text, arena);
+}
+
+const char *gs_python_path(const struct gs_query *query, int64_t path, struct gs_arena *arena)
+{
+    return join_frames(query, path, true, arena);
+}
+
+const char *gs_python_callers(const struct gs_query *query, int64_t path, struct gs_arena *arena)
+{
+    return join_frames(query, path, false, arena);
 }

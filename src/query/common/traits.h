@@ -54,5 +54,7 @@ struct gs_slice gs_shapes_in(const struct gs_trace *trace, int64_t shape);
 int64_t gs_python_context(const struct gs_query *query, int64_t path);
 /* All the names, outermost first, joined by " > ". NULL for GS_NONE. */
 const char *gs_python_path(const struct gs_query *query, int64_t path, struct gs_arena *arena);
+/* The reverse, joined by " < ", for tables, which cut a long text's end. */
+const char *gs_python_callers(const struct gs_query *query, int64_t path, struct gs_arena *arena);
 
 #endif

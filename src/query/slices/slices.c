@@ -5,8 +5,6 @@
 #include "query/timeline_verbs.h"
 #include "trace/range_walk.h"
 
-#define PREREQUISITE_MISSING "nsys.query.slices-prereq-missing"
-
 struct data {
     const char *attribution, *view, *group_by, *name, *name_regex;
     int64_t count, total_matched;
@@ -44,16 +42,16 @@ static int parse_grouping(const struct gs_call *call, bool *by_path, struct gs_e
     return gs_hint(err, "Add --aggregate.");
 }
 
-static int need_evidence(struct gs_query *query, struct gs_error *err)
+int gs_slices_need_evidence(struct gs_query *query, struct gs_error *err)
 {
     const struct gs_trace *trace = query->trace;
 
-    if (gs_need_attribution(query, PREREQUISITE_MISSING, "slices", err))
+    if (gs_need_attribution(query, GS_SLICES_LACK_EVIDENCE, "slices", err))
         return -1;
     if (gs_trace_has(trace, GS_HAS_KERNELS) || gs_trace_has(trace, GS_HAS_MEMCPY) ||
         gs_trace_has(trace, GS_HAS_MEMSET) || gs_trace_has(trace, GS_HAS_GRAPH_TRACE))
         return gs_query_need(query, GS_PART_LAUNCHES, err);
-    gs_error_set(err, 0, PREREQUISITE_MISSING, "slices needs GPU work, and %s has none",
+    gs_error_set(err, 0, GS_SLICES_LACK_EVIDENCE, "slices needs GPU work, and %s has none",
                  query->input->source_path);
     return gs_hint(
         err, "Record the GPU's kernels too. For the ranges' own times, use stats --type nvtx,op.");
@@ -152,7 +150,7 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
     if (gs_query_open(call, result, &slices->query, err) || parse_grouping(call, &by_path, err) ||
         gs_query_limit(slices->query, &slices->ranking.limit, err) ||
         gs_filter_parse(slices->query, GS_WORK_KINDS, &slices->filter, err) ||
-        need_evidence(slices->query, err) || gs_slices_choose(slices, NULL, err) ||
+        gs_slices_need_evidence(slices->query, err) || gs_slices_choose(slices, NULL, err) ||
         (aggregate ? gs_slice_aggregates(slices, by_path, err) : gs_slice_instances(slices, err)))
         return -1;
     *data = (struct data){

@@ -30,6 +30,10 @@ struct gs_slice_row {
 
 extern const struct gs_shape gs_slice_row_shape;
 
+#define GS_SLICES_LACK_EVIDENCE "nsys.query.slices-prereq-missing"
+
+/* Makes the launches ready, or fails with that code if the trace cannot tie work to ranges. */
+int gs_slices_need_evidence(struct gs_query *query, struct gs_error *err);
 /* Sets `ranges`, from those whose labels pass; NULL passes all. */
 int gs_slices_choose(struct gs_slices *slices, const bool *label_passes, struct gs_error *err);
 

@@ -24,7 +24,7 @@ struct row {
     int64_t grid_x, grid_y, grid_z, block_x, block_y, block_z;
     int64_t step;
     const char *input_shapes, *comm_kind, *python_context, *python_path;
-    const char *grid, *block;
+    const char *grid, *block, *python_callers;
 };
 
 #define ROW(...) GS_FIELD(struct row, __VA_ARGS__)
@@ -78,6 +78,7 @@ static const struct gs_field row_fields[] = {
 
     ROW(grid, GS_TEXT, GS_UNLISTED, "XxYxZ"),
     ROW(block, GS_TEXT, GS_UNLISTED, "XxYxZ"),
+    ROW(python_callers, GS_TEXT, GS_UNLISTED, "python_path, innermost first"),
 };
 const struct gs_shape gs_stats_row_shape = GS_SHAPE(struct row, row_fields);
 
@@ -209,6 +210,7 @@ static void fill_traits(const struct gs_stats *stats, const struct gs_group_key 
     row->comm_kind = gs_comm_kind_name((enum gs_comm_kind)gs_or(key->comm_kind, GS_NOT_COMM));
     row->python_context = gs_trace_string(stats->query->trace, key->python_context);
     row->python_path = gs_python_path(stats->query, key->python_path, arena);
+    row->python_callers = gs_python_callers(stats->query, key->python_path, arena);
     gs_keys_number(keys, "step:", row->step);
     gs_keys_text(keys, "shape:", row->input_shapes);
     gs_keys_text(keys, "comm-kind:", row->comm_kind);
