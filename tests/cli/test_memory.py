@@ -56,7 +56,9 @@ def test_random_blocks_equal_the_reference(gpuscope, write, window):
             export.allocation(freed, 4096 + number, size, freed=True, **place)
         if born >= 0 or 0 <= freed < 50_000:
             life = (born, freed if freed < 50_000 else 1 << 62)
-            blocks.append((*place.values(), *life, size, ("cudaMalloc", phase) if born >= 0 else ()))
+            blocks.append(
+                (*place.values(), *life, size, ("cudaMalloc", phase) if born >= 0 else ())
+            )
     flags = ("--top", 0, "--bucket", 2500, *window_flags(window))
     data = gpuscope.data("memory", write(export, shuffle=5), *flags)
     assert len(data["rows"]) == 4
@@ -131,6 +133,13 @@ def test_pytorchs_totals_include_what_came_before(gpuscope, inputs):
     frame = "model.py(9): forward"
     assert stacks(row) == {(): 700, (frame,): 400, ("aten::empty", "aten::mm", frame): 200}
     assert row["live_at_peak"][2]["name"] == "aten::mm"
+
+
+def test_blocks_freed_unseen_are_owned_up_to(gpuscope, inputs):
+    path = write_json(inputs, [tensor(1, 0x100, 200, 200), tensor(2, 0x200, 300, 300)])
+    envelope = gpuscope.envelope("memory", path)
+    assert_has(envelope["data"]["rows"], [{"peak_bytes": 300, "before_capture_bytes": 0}])
+    assert noted(envelope["quality"], "live-exceeds-peak") == 1
 
 
 def test_rocm_frees_take_their_size_and_scratch_replaces_itself(gpuscope, inputs):

@@ -225,7 +225,9 @@ def test_real_telemetry_equals_plain_sql_and_its_perfetto_twin(gpuscope):
 
 def test_real_held_clocks_are_weighted_like_their_chrome_twin(gpuscope):
     path = rocm_file("rpd/matmul.rpd")
-    held = [(row["end"] - row["start"], float(row["value"])) for row in table(path, "rocpd_monitor")]
+    held = [
+        (row["end"] - row["start"], float(row["value"])) for row in table(path, "rocpd_monitor")
+    ]
     mean = sum(time * value for time, value in held) / sum(time for time, _ in held)
     assert_has(gpuscope.row("metrics", path), sampling="held", mean=mean, samples=len(held))
     twin = gpuscope.row("telemetry", rocm_file("rpd/matmul.chrome.json"), "--counter", "sclk")

@@ -115,7 +115,9 @@ def test_a_quantum_counts_for_its_part_of_the_window(gpuscope, write):
     )
     data = sched(gpuscope, path, "--group-by", "state", "--cpu", 0)
     assert_has(data["rows"], [{"key": "state:Interruptible", "on_cpu_ns": 100, "off_cpu_ns": 30}])
-    assert_has(data["auxiliary"], cpu_filter=0, per_cpu_max_gap_ns=200, unresolved_state_share=2 / 3)
+    assert_has(
+        data["auxiliary"], cpu_filter=0, per_cpu_max_gap_ns=200, unresolved_state_share=2 / 3
+    )
     assert_has(sched(gpuscope, path, "--group-by", "cpu")["rows"], [{"distinct_tids": 1}] * 2)
     assert noted(gpuscope.quality("metrics", path, "--type", "sched"), "unpaired-switches") == 1
 
@@ -143,7 +145,10 @@ def test_one_symbol_in_two_modules_has_two_keys(gpuscope, namesakes):
 
 def test_a_name_keeps_the_denominator(gpuscope, namesakes):
     rows = sampling(gpuscope, namesakes, "--name", "co*", "--sort", "module:desc")["rows"]
-    assert [(row["module_name"], row["percentage"]) for row in rows] == [("libio.so", 20), ("app", 40)]
+    assert [(row["module_name"], row["percentage"]) for row in rows] == [
+        ("libio.so", 20),
+        ("app", 40),
+    ]
     rows = sampling(gpuscope, namesakes, "--group-by", "stack", "--name", "io")["rows"]
     assert sorted(row["stack_frames"][0] for row in rows) == ["copy@libio.so", "read@app"]
 

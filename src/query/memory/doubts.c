@@ -4,11 +4,12 @@
 void gs_memory_add_doubts(const struct gs_memory *memory)
 {
     const struct gs_query *query = memory->query;
-    int64_t older_frees = 0, unsized = 0, added_up = 0;
+    int64_t older_frees = 0, unsized = 0, added_up = 0, overfull = 0;
 
     for (size_t i = 0; i < memory->pools.count; i++) {
         const struct gs_pool *pool = &memory->pools.items[i];
 
+        overfull += pool->used.peak != GS_NONE && pool->live_bytes > pool->used.peak;
         if (pool->source != GS_FROM_ALLOCATIONS)
             continue;
         added_up++;
@@ -28,6 +29,8 @@ void gs_memory_add_doubts(const struct gs_memory *memory)
     gs_query_note(query, "warn", "missing-frees", memory->lost_frees, "allocation is",
                   "allocations are",
                   "at an address that was still in use. The block before is taken to end there.");
+    gs_query_note(query, "warn", "live-exceeds-peak", overfull, "peak is", "peaks are",
+                  "less than the blocks that seem live then, so some of those were freed unseen.");
     gs_query_note(query, "info", "paired-by-size", memory->paired_by_size, "free has", "frees have",
                   "no address. Each ends the latest allocation of its size, so the stacks at the "
                   "peak are a guess.");

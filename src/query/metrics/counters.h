@@ -52,6 +52,7 @@ struct gs_counter {
     GS_VECTOR(struct gs_counter_bucket) buckets; /* the first --limit of them */
     int64_t bucket_count, last_bucket;
     struct gs_values values;
+    int64_t longest_pause;
     double last_value;
 };
 

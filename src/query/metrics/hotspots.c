@@ -17,7 +17,8 @@ struct job {
     struct frame *frames; /* by label; last, for no frame */
     struct gs_string_set texts;
     struct gs_tuple_set groups;
-    struct gs_tuple_map chains; /* from a chain and one more frame to their hash */
+    GS_VECTOR(uint32_t) chain;   /* a stack, as the numbers of its texts */
+    struct gs_string_set chains; /* the bytes of each */
 };
 
 struct gs_frame_name gs_frame_name(const struct gs_trace *samples, int64_t label)
@@ -74,33 +75,30 @@ static uint64_t hash_on(uint64_t hash, struct gs_slice text)
     return hash;
 }
 
-/* Numbers the stack that was last read; -1 has no frames. Stacks that share a leaf and its callers
- * share the work of hashing them. */
-static bool find_chain(struct job *job, int64_t *chain, uint64_t *hash)
+/* Numbers the stack that was last read, and hashes it if it is new. -1 when memory runs out. */
+static int64_t find_chain(struct job *job, uint64_t *hash)
 {
     const gs_stack_labels *stack = &job->hotspots->stack;
+    int64_t known = (int64_t)job->chains.ends.count;
 
-    *chain = -1;
+    if (!gs_vector_extend(&job->chain, stack->count + 1))
+        return -1;
     for (size_t i = 0; i < stack->count; i++) {
         const struct frame *frame = frame_of(job, stack->items[i]);
 
         if (!frame)
-            return false;
-
-        int64_t link[] = { *chain, frame->text };
-
-        *chain = gs_tuple_find_fixed(&job->chains.keys, link, GS_COUNT(link));
-        if (*chain >= 0) {
-            *hash = (uint64_t)job->chains.values.items[*chain];
-            continue;
-        }
-        *chain = (int64_t)job->chains.keys.count;
-        *hash = hash_on(hash_on(*hash, gs_slice_of(i ? "\\n" : "")),
-                        gs_string_at(&job->texts, (size_t)frame->text));
-        if (!gs_tuple_map_at(&job->chains, link, (int64_t)*hash))
-            return false;
+            return -1;
+        job->chain.items[i] = (uint32_t)frame->text;
     }
-    return true;
+
+    int64_t chain =
+        gs_string_add(&job->chains, (struct gs_slice){ (const char *)job->chain.items,
+                                                       stack->count * sizeof(uint32_t) });
+
+    for (size_t i = 0; chain == known && i < stack->count; i++)
+        *hash = hash_on(hash_on(*hash, gs_slice_of(i ? "\\n" : "")),
+                        gs_string_at(&job->texts, job->chain.items[i]));
+    return chain;
 }
 
 /* The group of a sample whose stack was last read, or -1 when memory runs out. */
@@ -133,8 +131,9 @@ static int64_t count_sample(struct job *job, int64_t position, const struct gs_l
         key[0] = cpu;
         key[1] = gs_lane_process(job->trace, lane)->host;
     } else if (hotspots->axis == GS_BY_STACK) {
+        key[0] = find_chain(job, &fresh.hash);
         key[1] = 0;
-        if (!find_chain(job, key, &fresh.hash))
+        if (key[0] < 0)
             return -1;
     }
 
@@ -187,7 +186,7 @@ int gs_hotspots_count(struct gs_hotspots *hotspots, struct gs_error *err)
 {
     const struct gs_trace *trace = hotspots->metrics->query->samples;
     struct job job = { hotspots, trace, calloc(trace->label_count + 1, sizeof(*job.frames)),
-                       .groups.width = 2, .chains.keys.width = 2 };
+                       .groups.width = 2 };
     int rc = job.frames ? 0 : gs_fail_memory(err);
 
     hotspots->span = hotspots->whole_span = GS_NO_SPAN;
@@ -196,7 +195,8 @@ int gs_hotspots_count(struct gs_hotspots *hotspots, struct gs_error *err)
     free(job.frames);
     gs_string_set_free(&job.texts);
     gs_tuple_set_free(&job.groups);
-    gs_tuple_map_free(&job.chains);
+    gs_vector_free(&job.chain);
+    gs_string_set_free(&job.chains);
     return rc;
 }
 

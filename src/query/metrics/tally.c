@@ -26,11 +26,12 @@ static inline void add_reading(struct gs_readings *readings, double value, int64
     }
 }
 
-static inline bool is_hole(const struct gs_counter *counter, int64_t silence)
+/* The longest silence that is no hole. */
+static int64_t longest_pause(const struct gs_counter *counter)
 {
     if (counter->sampling == GS_PERIODIC)
-        return (silence - 1) / HOLE_PERIODS >= counter->period_ns;
-    return counter->sampling == GS_HELD && silence > gs_or(counter->period_ns, 0) / 2;
+        return gs_min(counter->period_ns, INT64_MAX / HOLE_PERIODS) * HOLE_PERIODS;
+    return counter->sampling == GS_HELD ? gs_or(counter->period_ns, 0) / 2 : INT64_MAX;
 }
 
 /* Accounts for the silence before a reading. A point's value holds until the next point. */
@@ -45,7 +46,7 @@ static inline bool extend_runs(const struct gs_filter *filter, struct gs_counter
 
     if (time.start > filter->from && run->end < filter->to && counter->sampling != GS_PER_EVENT)
         counter->max_gap_ns = gs_max(counter->max_gap_ns, inside);
-    if (GS_UNLIKELY(is_hole(counter, time.start - run->end))) {
+    if (GS_UNLIKELY(time.start - run->end > counter->longest_pause)) {
         counter->holes += inside > 0;
         counter->hole_ns += inside;
         return gs_vector_push(&counter->runs, time);
@@ -184,5 +185,7 @@ int gs_tally_counters(const struct gs_metrics *metrics, const struct gs_catalogu
     const struct gs_context *context = metrics->query->context;
     struct job job = { metrics, catalogue, gs_min_size(context->threads, catalogue->count) };
 
+    for (size_t i = 0; i < catalogue->count; i++)
+        catalogue->counters[i].longest_pause = longest_pause(&catalogue->counters[i]);
     return gs_parallel_for(context, NULL, job.tasks, read_share, &job, err);
 }

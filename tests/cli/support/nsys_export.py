@@ -193,7 +193,9 @@ class Export:
             self.add("NET_NIC_METRIC", start=start, end=end, value=value, **ids)
 
     def switch(self, time, is_in, cpu=0, state=0, **thread):
-        self.on_host("SCHED_EVENTS", time, None, isSchedIn=is_in, cpu=cpu, threadState=state, **thread)
+        self.on_host(
+            "SCHED_EVENTS", time, None, isSchedIn=is_in, cpu=cpu, threadState=state, **thread
+        )
 
     def allocation(self, time, address, size, *, freed=False, pid=PID, device=0, **more):
         self.pids.add(pid)
