@@ -14,7 +14,7 @@ struct source {
     size_t block, block_rows;
     struct gs_chunk_view starts, durations, lanes, labels;
     size_t first, rows, at; /* the piece's place in the block, and the next row of the piece */
-    int64_t start[PIECE_ROWS + 1], duration[PIECE_ROWS], lane[PIECE_ROWS], color[PIECE_ROWS];
+    int64_t start[PIECE_ROWS + 1], duration[PIECE_ROWS], lane[PIECE_ROWS + 1], color[PIECE_ROWS];
 };
 
 static void open_block(struct source *source, const struct gs_viz_figure *figure, size_t block,
@@ -45,6 +45,7 @@ static void next_piece(struct source *source, const struct gs_viz_figure *figure
     gs_chunk_unpack(&source->durations, first, rows, source->duration);
     gs_chunk_unpack(&source->lanes, first, rows, source->lane);
     source->start[rows] = INT64_MAX;
+    source->lane[rows] = 0;
     for (size_t i = 0; source->has_colors && i < rows; i++)
         source->color[i] = (int64_t)gs_viz_kernel_color(
             gs_viz_highlight_of(figure, gs_position(source->block, first + i),
@@ -60,8 +61,9 @@ static void next_piece(struct source *source, const struct gs_viz_figure *figure
         break;                  \
     __asm__ volatile("")
 
-/* Takes plain events until one starts after `last`. Stores are what it costs, so each total has
- * its count packed into it. */
+/* Takes plain events until one starts after `last`. Stores are what it costs, so each total has its
+ * count packed into it. Routes are read ahead, because in many virtual machines a load must wait
+ * until the stores before it have their addresses. */
 GS_ALWAYS_INLINE void add_plain_events(const struct gs_viz_tallies *tallies, struct source *source,
                                        int64_t last, bool has_colors)
 {
@@ -69,11 +71,12 @@ GS_ALWAYS_INLINE void add_plain_events(const struct gs_viz_tallies *tallies, str
     int64_t bin_end = tallies->bin_end, least_bar_ns = tallies->figure->grain.least_bar_ns;
     size_t i = source->at, kind = source->kind;
 
-    for (; source->start[i] <= last; i++) {
-        struct gs_viz_route route = routes[source->lane[i]];
+    for (struct gs_viz_route route = routes[source->lane[i]], next; source->start[i] <= last;
+         i++, route = next) {
         int64_t start = source->start[i], duration = source->duration[i], end = start + duration;
         int64_t edge = route.summary->edge, gap = start - edge;
 
+        next = routes[source->lane[i + 1]];
         STOP_IF(start < route.stream->edge);
         STOP_IF(end >= bin_end);
         STOP_IF(duration >= least_bar_ns);
