@@ -160,6 +160,9 @@ static int choose_grain(const struct gs_viz_figure *figure, struct gs_viz_grain 
         *is_surveyed = grain->least_bar_ns == figure->grain.least_bar_ns;
         return 0;
     }
+    *is_surveyed = true;
+    if (request->has_density && figure->bars.count + figure->bins.count <= most)
+        return 0;
     while (request->has_density) {
         if (foresee(figure, *grain, &bars, &bins, err))
             return -1;

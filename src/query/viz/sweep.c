@@ -1,4 +1,6 @@
 /* One pass over the window, a slice of time to a task, that yields every track's bars and bins. */
+#include <pthread.h>
+
 #include "query/common/work_sweep.h"
 #include "query/viz/tally.h"
 
@@ -10,6 +12,7 @@ struct sweep {
     struct gs_span slices[GS_MOST_SLICES];
     size_t slice_count;
     struct gs_span *work; /* by slice, then device: its first start and greatest end */
+    pthread_mutex_t lock; /* for the figure's bins */
 };
 
 /* The same as gs_viz_add_event, but quicker for a plain one. */
@@ -92,10 +95,20 @@ static void add_host_table(const struct sweep *sweep, struct gs_viz_tallies *tal
     gs_viz_close_bins(tallies);
 }
 
+static bool hand_over_bins(struct gs_viz_figure *figure, gs_viz_bins *bins)
+{
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < bins->count; i++)
+        ok = gs_vector_push(&figure->bins, bins->items[i]);
+    bins->count = 0;
+    return ok;
+}
+
 static int sweep_slice(void *user, size_t task, size_t worker, struct gs_error *err)
 {
-    const struct sweep *sweep = user;
-    const struct gs_viz_figure *figure = sweep->figure;
+    struct sweep *sweep = user;
+    struct gs_viz_figure *figure = sweep->figure;
     struct gs_viz_tallies *tallies = &sweep->workers[worker];
     struct gs_span slice = sweep->slices[task];
     size_t devices = sweep->trace->devices.count;
@@ -115,6 +128,10 @@ static int sweep_slice(void *user, size_t task, size_t worker, struct gs_error *
         add_host_table(sweep, tallies, &sweep->trace->events[GS_CALL], GS_CALL, slice);
     if (figure->scope_devices)
         add_host_table(sweep, tallies, &figure->query->links->scopes, GS_RANGE, slice);
+    /* Bins are large. Handed over now, they touch fresh memory once, and not on one thread. */
+    pthread_mutex_lock(&sweep->lock);
+    tallies->failed |= !hand_over_bins(figure, &tallies->bins);
+    pthread_mutex_unlock(&sweep->lock);
     return tallies->failed ? gs_fail_memory(err) : 0;
 }
 
@@ -139,22 +156,13 @@ static void add_outer_gaps(const struct sweep *sweep, struct gs_viz_tallies *tal
     gs_viz_add_gap(tallies, track, (struct gs_span){ edge, gs_min(all.end, window.end) });
 }
 
-/* Moves what was found into the figure, and frees the rest. */
+/* Moves the rest into the figure, and frees the tallies. */
 static bool hand_over(struct gs_viz_figure *figure, struct gs_viz_tallies *tallies)
 {
-    if (!figure->bins.items) {
-        figure->bins = tallies->bins;
-        tallies->bins = (gs_viz_bins){ 0 };
-    }
-
-    bool ok = !tallies->failed &&
-              gs_vector_reserve(&figure->bars, figure->bars.count + tallies->bars.count) &&
-              gs_vector_reserve(&figure->bins, figure->bins.count + tallies->bins.count);
+    bool ok = !tallies->failed && hand_over_bins(figure, &tallies->bins);
 
     for (size_t i = 0; ok && i < tallies->bars.count; i++)
-        figure->bars.items[figure->bars.count++] = tallies->bars.items[i];
-    for (size_t i = 0; ok && i < tallies->bins.count; i++)
-        figure->bins.items[figure->bins.count++] = tallies->bins.items[i];
+        ok = gs_vector_push(&figure->bars, tallies->bars.items[i]);
     for (size_t i = 0; tallies->of && i < figure->tracks.count; i++)
         figure->tracks.items[i].busy_ns += tallies->of[i].busy_ns;
     gs_vector_free(&tallies->bars);
@@ -167,7 +175,8 @@ static bool hand_over(struct gs_viz_figure *figure, struct gs_viz_tallies *talli
 int gs_viz_sweep(struct gs_viz_figure *figure, struct gs_error *err)
 {
     const struct gs_query *query = figure->query;
-    struct sweep sweep = { figure, query->trace, gs_viz_first_devices(query) };
+    struct sweep sweep = { figure, query->trace, gs_viz_first_devices(query),
+                           .lock = PTHREAD_MUTEX_INITIALIZER };
     struct gs_viz_tallies between = { figure };
 
     sweep.slice_count = gs_slice_work(query->trace, &figure->filter, sweep.slices);
