@@ -38,7 +38,9 @@ def crowded(seed, count):
     chance, export, now = random.Random(seed), Export(), 1000
     for _ in range(count):
         now += chance.choice([0, 1, 5, 30, 60]) if chance.random() > 0.001 else count * 2
-        length = chance.choice([0, 3, 20, 90]) if chance.random() > 0.002 else chance.randrange(count)
+        length = (
+            chance.choice([0, 3, 20, 90]) if chance.random() > 0.002 else chance.randrange(count)
+        )
         pid, kind = chance.choice([PID, PID + 1]), chance.random()
         place = {"pid": pid, "device": chance.choice([0, 0, 1]), "stream": chance.choice([7, 7, 9])}
         if kind < 0.03:
@@ -68,6 +70,12 @@ def check_views(draw, path, *more):
 @pytest.mark.parametrize("seed", range(4))
 def test_random_traces_equal_the_reference(draw, write, seed):
     check_views(draw, write(crowded(seed, 3000)), *(["--highlight-kernels=top=2"] * (seed % 2)))
+
+
+def test_bins_of_days_are_counted_as_exactly(draw, write):
+    path = write(crowded(5, 500))
+    figure = draw(path, *EVERY_TRACK, *window(-(10**17), 10**17))
+    check_every_track(figure, read_nsys(path), False)
 
 
 def test_a_trace_of_several_slices_gives_one_figure_on_any_threads(draw, write):
@@ -101,7 +109,9 @@ def test_every_format_is_as_busy_as_concurrency_says(gpuscope, draw, name):
         pytest.skip(f"needs the public trace {path}")
     tracks = draw(path, *EVERY_TRACK, "--max-tracks=999").tracks.values()
     busy = sorted(track["busy_ns"] for track in tracks if track["role"] == "summary")
-    assert busy and busy == sorted(row["union_busy_ns"] for row in gpuscope.rows("concurrency", path))
+    assert busy and busy == sorted(
+        row["union_busy_ns"] for row in gpuscope.rows("concurrency", path)
+    )
 
 
 def test_the_default_tracks_have_their_keys_and_roles(draw, write):
@@ -200,11 +210,16 @@ def test_one_kernel_is_highlighted_over_its_name_and_pointed_at(draw, write):
     figure = draw(write(export), *asked)
     name, instance = figure.highlights
     assert (name["label"], name["score"], name["score_total"]) == ("slow", 8000, 8500)
-    assert (instance["key"], instance["row_id"]) == ("kernel-highlight|instance|spec:1|rank:1", "kernel:2")
+    assert (instance["key"], instance["row_id"]) == (
+        "kernel-highlight|instance|spec:1|rank:1",
+        "kernel:2",
+    )
     keys = [bar.get("data-highlight-key") for bar in figure.find("bar", STREAM)]
     assert keys == [name["key"], instance["key"], None] and figure.find("pointer", STREAM)
     nothing = draw(write(export), *window(3000, 4000), asked[0]).auxiliary
-    assert nothing["unresolved_highlights"] == [{"spec": "top=1", "reason": "no_matching_kernel_events"}]
+    assert nothing["unresolved_highlights"] == [
+        {"spec": "top=1", "reason": "no_matching_kernel_events"}
+    ]
 
 
 def pytorch_trace(path, rank):
@@ -214,7 +229,16 @@ def pytorch_trace(path, rank):
         host | {"cat": "cpu_op", "name": "aten::mm", "ts": 0, "dur": 40},
         host | {"cat": "cpu_op", "name": "aten::view", "ts": 50, "dur": 40},
         host | {"cat": "cuda_runtime", "name": "cudaLaunchKernel", "ts": 0, "dur": 5, "args": link},
-        {"ph": "X", "cat": "kernel", "name": "mm", "pid": 0, "tid": 7, "ts": 20, "dur": 80, "args": link},
+        {
+            "ph": "X",
+            "cat": "kernel",
+            "name": "mm",
+            "pid": 0,
+            "tid": 7,
+            "ts": 20,
+            "dur": 80,
+            "args": link,
+        },
     ]
     path.write_text(json.dumps({"distributedInfo": {"rank": rank}, "traceEvents": events}))
 

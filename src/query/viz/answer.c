@@ -260,7 +260,7 @@ static void add_views(struct gs_result *result, const struct row *row,
         { NULL },
     };
     const char *footer = gs_arena_printf(
-        &result->arena, "Drew %s items as %s bars and %s bins.\nWrote %s (%s)",
+        &result->arena, "Items drawn: %s. Bars: %s. Bins: %s.\nWrote %s (%s)",
         gs_human_count(row->total_item_count - row->omitted_explicit_item_count).text,
         gs_human_count(row->rendered_item_count - row->density_bin_count).text,
         gs_human_count(row->density_bin_count).text, row->full_path,

@@ -213,7 +213,7 @@ static void draw_axis(const struct gs_viz_canvas *canvas, double bottom)
                   "<text x=\"%f\" y=\"%f\" text-anchor=\"start\">Time since start</text>\n"
                   "<text x=\"%f\" y=\"%f\" text-anchor=\"end\">busy</text>\n</g>\n",
                   (double)GS_VIZ_LEFT_PX, top, end, (double)GS_VIZ_LEFT_PX, bottom, end,
-                  (double)MARGIN_PX, bottom + 16, right_of(canvas), top + 1);
+                  (double)MARGIN_PX, bottom + 16, right_of(canvas), top + 2);
 }
 
 static void draw_swatch(const struct gs_viz_canvas *canvas, double x, const char *color)
@@ -279,7 +279,7 @@ static void draw_highlights(struct gs_viz_canvas *canvas)
 
         name_x = fmax(name_x, MARGIN_PX + 44 + (double)gs_display_width(gs_slice_of(score)) * 6);
     }
-    for (size_t i = 0; i < figure->highlights.count; i++, canvas->y += LINE_PX) {
+    for (size_t i = 0; i < figure->highlights.count; i++) {
         const struct gs_viz_highlight *highlight = &figure->highlights.items[i];
 
         gs_svg_format(canvas->out, "<g class=\"highlight-legend-item\" data-highlight-key=\"%s\">",
@@ -293,6 +293,7 @@ static void draw_highlights(struct gs_viz_canvas *canvas)
         gs_svg_symbol(canvas->out, gs_slice_of(highlight->full_name),
                       columns_from(canvas, name_x, 10 * GS_VIZ_NAME_ADVANCE));
         gs_sink_text(canvas->out, "</text></g>\n");
+        canvas->y += LINE_PX;
     }
 }
 
@@ -304,13 +305,14 @@ static void draw_note(struct gs_viz_canvas *canvas, const char *note)
     gs_display_wrap(&wrapped, gs_slice_of(note ? note : ""), 0,
                     columns_from(canvas, MARGIN_PX, 5.6));
     lines = gs_sink_content(&wrapped);
-    for (; gs_next_item(&lines, '\n', &line) && line.size; canvas->y += 14) {
+    while (gs_next_item(&lines, '\n', &line) && line.size) {
         gs_svg_format(canvas->out,
                       "<text class=\"note\" x=\"%f\" y=\"%f\" font-size=\"10\" "
                       "fill=\"" GS_VIZ_FAINT_INK "\">",
                       (double)MARGIN_PX, canvas->y);
         gs_svg_text(canvas->out, line);
         gs_sink_text(canvas->out, "</text>\n");
+        canvas->y += 14;
     }
     gs_sink_release(&wrapped, canvas->out);
 }

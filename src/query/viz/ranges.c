@@ -30,7 +30,10 @@ static bool mark_launchers(void *user, size_t worker, const struct gs_selection 
         const struct gs_lane *where = &job->query->trace->lanes.items[lane[i]];
         int64_t bit = where->device_index - job->first_devices[where->place.process];
 
-        if (scope[i] != GS_NONE && bit < 64)
+        if (scope[i] == GS_NONE || bit >= 64)
+            continue;
+        /* Most launches repeat what is known, and reading is far cheaper than an atomic write. */
+        if (!(__atomic_load_n(&job->devices[scope[i]], __ATOMIC_RELAXED) >> bit & 1))
             __atomic_fetch_or(&job->devices[scope[i]], UINT64_C(1) << bit, __ATOMIC_RELAXED);
     }
     return true;

@@ -127,7 +127,7 @@ static void add_run(struct gs_viz_tallies *tallies, struct source *source, int64
 void gs_viz_add_work(struct gs_viz_tallies *tallies, struct gs_span slice)
 {
     const struct gs_viz_figure *figure = tallies->figure;
-    struct source sources[GS_WORK_KIND_COUNT];
+    struct source sources[GS_WORK_KIND_COUNT] = { 0 };
 
     for (enum gs_kind kind = 0; kind < GS_WORK_KIND_COUNT; kind++) {
         struct source *source = &sources[kind];
@@ -135,7 +135,6 @@ void gs_viz_add_work(struct gs_viz_tallies *tallies, struct gs_span slice)
         source->kind = kind;
         source->has_colors = kind == GS_KERNEL && figure->highlights.count;
         source->block = SIZE_MAX; /* the first is the next */
-        source->first = source->rows = source->block_rows = 0;
         next_piece(source, figure, slice);
     }
     for (size_t pieces = 0;;) {

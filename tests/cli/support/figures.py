@@ -107,7 +107,9 @@ def check_every_track(figure, trace, is_whole):
         gaps = []
         if key.startswith("gpu-summary"):
             busy = union((event.start, event.end) for event in events)
-            gaps = [(max(a[1], first), min(b[0], last)) for a, b in zip(busy, busy[1:], strict=False)]
+            gaps = [
+                (max(a[1], first), min(b[0], last)) for a, b in zip(busy, busy[1:], strict=False)
+            ]
             gaps = [(start, end) for start, end in gaps if start < end]
         elif not spans:
             continue
