@@ -76,13 +76,23 @@ static int refuse_path(const char *path, struct gs_error *err)
     return gs_fail(err, "input.changed", "%s changed while it was being read", path);
 }
 
+/* It fails when it is opened, and is then reported as any other unreadable file. */
+static int add_broken_link(struct lister *lister, const char *path, struct gs_error *err)
+{
+    struct gs_entry entry = { path, path + lister->name_offset };
+
+    return gs_vector_push(lister->listing, entry) ? 0 : gs_fail_memory(err);
+}
+
 static int add_path(struct lister *lister, const char *path, size_t depth, struct gs_error *err)
 {
     struct stat status;
 
     if (depth && holds_only_figures(path, lister->arena))
         return 0;
-    if (stat(path, &status) != 0 || !(S_ISDIR(status.st_mode) || S_ISREG(status.st_mode)))
+    if (stat(path, &status) != 0)
+        return depth ? add_broken_link(lister, path, err) : refuse_path(path, err);
+    if (!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode))
         return depth ? 0 : refuse_path(path, err);
 
     struct gs_entry entry = { path, path + (depth ? lister->name_offset : 0),

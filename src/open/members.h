@@ -27,7 +27,7 @@ struct gs_members {
 int gs_members_find(struct gs_members *members, struct gs_error *err);
 const char *gs_member_name(const struct gs_members *members, const struct gs_member_run *run);
 /* Any thread. Returns 0 if the trace can do without the entry that failed so. */
-int gs_members_excuse(struct gs_members *members, size_t entry, const struct gs_error *failure);
+int gs_members_excuse(struct gs_members *members, size_t index, const struct gs_error *failure);
 /* Closes the gaps that those left out have made, and fails if no run remains. */
 int gs_members_settle(struct gs_members *members, struct gs_error *err);
 void gs_members_free(struct gs_members *members);

@@ -32,7 +32,7 @@ struct candidate {
     struct gs_member_run *run;
     struct gs_source_table table; /* of the kernels, or with none of the calls */
     int64_t kernels;
-    bool is_damaged;
+    bool is_partial;
     size_t preference;
     size_t first_work, work_count;
 };
@@ -54,7 +54,8 @@ static struct gs_source_table table_of(const struct gs_trace *trace, enum gs_kin
     return (struct gs_source_table){ .span = GS_NO_SPAN };
 }
 
-static bool is_damaged(const struct gs_trace *trace)
+/* Damaged, or an export of some events only. */
+static bool is_partial(const struct gs_trace *trace)
 {
     bool found = false;
 
@@ -62,7 +63,9 @@ static bool is_damaged(const struct gs_trace *trace)
         found |= trace->notes.items[i].code == GS_NOTE_CUT_OFF ||
                  trace->notes.items[i].code == GS_NOTE_DAMAGED_SOURCE;
     for (size_t i = 0; i < trace->remarks.count; i++)
-        found |= trace->remarks.items[i].weight == GS_DAMAGE;
+        found |= trace->remarks.items[i].weight == GS_DAMAGE ||
+                 gs_slice_is(gs_slice_of(gs_trace_string(trace, trace->remarks.items[i].code)),
+                             "filtered-export");
     return found;
 }
 
@@ -88,7 +91,7 @@ static bool add_candidate(struct search *search, struct gs_member_run *run)
         run,
         kernels.event_count ? kernels : table_of(run->trace, GS_CALL),
         kernels.event_count,
-        is_damaged(run->trace),
+        is_partial(run->trace),
         .first_work = search->works.count,
     };
 
@@ -106,8 +109,8 @@ static int compare_candidates(const void *first, const void *second)
 
     if (a->kernels != b->kernels)
         return gs_compare(b->kernels, a->kernels);
-    if (a->is_damaged != b->is_damaged)
-        return a->is_damaged - b->is_damaged;
+    if (a->is_partial != b->is_partial)
+        return a->is_partial - b->is_partial;
     if (a->preference != b->preference)
         return gs_compare((int64_t)a->preference, (int64_t)b->preference);
     return gs_compare((int64_t)a->run->entry, (int64_t)b->run->entry);
@@ -164,7 +167,7 @@ static bool are_twins(const struct candidate *a, const struct candidate *b)
         !may_share_process(first, second))
         return false;
     /* Where each capture has a clock of its own, any two overlap. */
-    return !is_one_format || a->is_damaged || b->is_damaged ||
+    return !is_one_format || a->is_partial || b->is_partial ||
            gs_recorded_span(first).start == gs_recorded_span(second).start;
 }
 
@@ -196,9 +199,9 @@ static const struct gs_member_run *find_earlier(const struct search *search,
     return NULL;
 }
 
-static bool holds(const struct work *whole, const struct work *part, bool is_cut_short)
+static bool holds(const struct work *whole, const struct work *part, bool is_partial)
 {
-    if (is_cut_short && part->pid != GS_NONE && part->pid == whole->pid)
+    if (is_partial && part->pid != GS_NONE && part->pid == whole->pid)
         return part->span.start >= whole->span.start && part->span.end <= whole->span.end;
     return may_be_one_process(whole->pid, part->pid) && are_alike(whole->span, part->span);
 }
@@ -213,7 +216,7 @@ static const struct gs_member_run *find_holder(const struct search *search,
         if (!other->run->importer || !may_replace(other, own))
             continue;
         for (size_t at = 0; at < other->work_count; at++) {
-            if (holds(&search->works.items[other->first_work + at], work, own->is_damaged))
+            if (holds(&search->works.items[other->first_work + at], work, own->is_partial))
                 return other->run;
         }
     }

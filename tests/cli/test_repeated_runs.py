@@ -187,3 +187,21 @@ def test_a_profilers_file_that_cannot_be_told_is_a_loss(gpuscope, inputs, name, 
     (inputs / name).write_bytes(content)
     assert name in notes(kernels(gpuscope, inputs)[1], "files-unreadable")[0]["message"]
     assert gpuscope.error("stats", inputs, "--strict")["code"] == "input.damaged"
+
+
+def test_a_link_to_a_trace_that_is_gone_is_a_loss(gpuscope, inputs):
+    write_kernels(inputs, "1_", T0)
+    (inputs / "2_results.db").symlink_to("moved/2_results.db")
+    found, quality = kernels(gpuscope, inputs)
+    assert found == (3, 3000)
+    assert "2_results.db" in notes(quality, "files-unreadable")[0]["message"]
+
+
+def test_a_filtered_export_gives_way_to_its_source(gpuscope, inputs, tmp_path):
+    write_kernels(inputs, "run_", T0)
+    write_run(inputs, "run_", hip_api_trace=[call("hipLaunchKernel", T0 - 9, T0)])
+    flags = ("--to", "sqlite", "--type", "kernel", "-o", tmp_path / "run.sqlite")
+    gpuscope.data("export", inputs, *flags)
+    shutil.move(tmp_path / "run.sqlite", inputs)
+    assert gpuscope.row("sql", inputs, "SELECT count(*) AS n FROM runtime")["n"] == 1
+    assert kernels(gpuscope, inputs)[0] == (3, 3000)
