@@ -31,6 +31,7 @@ if(GS_SANITIZE OR GS_FUZZ)
 endif()
 if(GS_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
+  add_compile_definitions(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
 endif()
 
 find_package(Threads REQUIRED)
