@@ -44,6 +44,19 @@ static bool begins(const struct gs_trace *trace, int64_t string, const char *pre
     return text && gs_starts_with(text, prefix);
 }
 
+/* Whether a call's name begins so, and its label has the flags. */
+static bool has_call(const struct gs_trace *trace, const char *prefix, int64_t flags)
+{
+    for (size_t i = 0; i < trace->label_count; i++) {
+        const struct gs_label *label = gs_trace_label(trace, (int64_t)i);
+
+        if (label->kind == GS_CALL && (label->flags & flags) == flags &&
+            begins(trace, label->name, prefix))
+            return true;
+    }
+    return false;
+}
+
 static bool is_of_amd(const struct gs_trace *trace)
 {
     for (size_t i = 0; i < trace->gpus.count; i++) {
@@ -51,7 +64,8 @@ static bool is_of_amd(const struct gs_trace *trace)
             begins(trace, trace->gpus.items[i].name, "AMD"))
             return true;
     }
-    return begins(trace, trace->facts.format, "roc") || begins(trace, trace->facts.format, "rpd");
+    return begins(trace, trace->facts.format, "roc") || begins(trace, trace->facts.format, "rpd") ||
+           has_call(trace, "hip", 0);
 }
 
 static bool has_trait(const struct gs_trace *trace, struct gs_slice trait)
@@ -64,6 +78,8 @@ static bool has_trait(const struct gs_trace *trace, struct gs_slice trait)
         return has_several_gpus(trace);
     if (gs_slice_is(trait, "multi_rank"))
         return has_several_ranks(trace);
+    if (gs_slice_is(trait, "graph_launches"))
+        return has_call(trace, "", GS_LABEL_GRAPH_LAUNCH);
     return gs_slice_is(trait, "amd") && is_of_amd(trace);
 }
 

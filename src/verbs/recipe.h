@@ -13,7 +13,7 @@ struct gs_recipe {
     const char *id, *title;
     const char *keywords; /* a comma list */
     /* A comma list of what the trace must have, with | between alternatives: the names of
-     * capabilities, and multi_device, multi_rank and amd. */
+     * capabilities, and multi_device, multi_rank, graph_launches and amd. */
     const char *trace_shape;
     struct gs_example steps[GS_MOST_RECIPE_STEPS + 1]; /* end with a NULL purpose */
     const char *reading;                               /* what to make of the answers */

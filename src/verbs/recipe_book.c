@@ -57,6 +57,26 @@ const struct gs_recipe gs_recipes[] = {
       "If it is as long as the gap, the work was queued and waited for another stream or GPU. Many "
       "short gaps hide below --min-duration, so compare the listed ones with the idle total." },
 
+    { "timeline-figure-report", "What a window looks like, as a figure for a report",
+      "figure,svg,picture,report,visualize", "has_kernels",
+      { { "Choose a window, such as one step", "slices trace.sqlite --name step --limit 5" },
+        { "Draw it, with the heaviest kernels in colour",
+          "viz timeline trace.sqlite --from 10ms --to 20ms --highlight-kernels top=3 -o step.svg" },
+        { "The numbers for its caption", "concurrency trace.sqlite --from 10ms --to 20ms" } },
+      "Read the figure's counters before you describe it. If aggregated is true, short events were "
+      "merged into bins; omitted_track_count and omitted_explicit_item_count say what is missing. "
+      "Take numbers from the verbs, never from pixels." },
+
+    { "cold-kernel-hotspot", "The costliest kernel, and how to profile it in depth",
+      "kernel,hotspot,ncu,slow,top", "has_kernels",
+      { { "Kernels by their total", "stats trace.sqlite --type kernel --limit 10" },
+        { "Launches of the first",
+          "search trace.sqlite --type kernel --name '*gemm*' --sort duration --limit 5" },
+        { "The shape and resources of one", "inspect trace.sqlite kernel:1" },
+        { "The command that profiles it", "ncu-command trace.sqlite kernel:1" } },
+      "Its percentage bounds what tuning can gain. Choose a launch near p50_ns unless you are after "
+      "the outlier. The command starts the program again, so read its confidence and warnings first." },
+
     { "cpu-side-bottleneck", "Which calls take the host's time",
       "cpu,host,api,launch,sync,overhead", NULL,
       { { "Calls to the GPU's libraries",
@@ -103,6 +123,109 @@ const struct gs_recipe gs_recipes[] = {
         { "Where the time went", "overview trace.sqlite" } },
       "Any verb builds the parts that it needs, so prep only moves the wait to the start. No answer "
       "depends on the cache." },
+
+    { "graph-replay-survey", "Which replays of a graph are slow",
+      "graph,replay,cuda graph,launch", "has_graph_trace|has_graph_nodes",
+      { { "The longest replays", "graph-replays trace.sqlite --limit 10" },
+        { "The launcher of one, and its range", "inspect trace.sqlite runtime:1" } },
+      "Check capture_mode. Under graph_trace a replay is one block: its kernels, and any idle time "
+      "between them, are hidden. Capture its nodes to see them." },
+
+    { "graph-replay-hotspots", "Which nodes of a graph take its time",
+      "graph,node,replay,hotspot", "has_graph_nodes",
+      { { "The heaviest nodes of each replay", "graph-replays trace.sqlite --top-nodes 5 --limit 5" },
+        { "Each node over all replays",
+          "stats trace.sqlite --type kernel --group-by graph_node --limit 10" } },
+      "Nodes on several streams overlap, so their shares of the wall time can add up to more than "
+      "one. Tracing nodes slows a replay: take its true length from a capture of whole graphs." },
+
+    { "graph-coverage", "How much of the work runs in CUDA or HIP graphs, and how tightly",
+      "graph,hip graph,launch overhead,eager", "graph_launches",
+      { { "Replays with the most idle time inside", "graph-replays trace.json --sort idle --limit 5" },
+        { "All GPU time, to set beside their auxiliary.sum_gpu_ns",
+          "stats trace.json --type kernel,memcpy,memset,graph --group-by no-name" },
+        { "The launches that remain", "stats trace.json --type runtime --limit 10" } },
+      "Work outside graphs still pays for each launch. Idle time inside a replay comes from the "
+      "graph's own dependencies, or from other work on that GPU." },
+
+    { "gpu-flame-graph", "Which code owns the GPU's time",
+      "flame,stack,caller,python,owner", "has_kernels,has_runtime",
+      { { "The frames with the most GPU time under them", "flame trace.json --sort total" },
+        { "What one of them launches", "flame trace.json --focus forward --limit 10" },
+        { "A drawing to explore", "flame trace.json -o gpu.svg" } },
+      "Width is GPU time under the code that launched it, not the host's time there. Stacks hold "
+      "only what was recorded: ranges, operators, Python frames or native stacks. Much time under "
+      "[unknown launcher] means that calls are missing." },
+
+    { "flame-diff", "What changed between two runs",
+      "diff,compare,regression,before,after", "has_kernels",
+      { { "Each frame's weight in both", "flame after.sqlite --diff before.sqlite" },
+        { "Red frames grew, and blue ones shrank",
+          "flame after.sqlite --diff before.sqlite -o change.svg" } },
+      "Weights are totals, so both runs must cover the same iterations; --nvtx can select them. "
+      "Compare two runs of the same code first, to learn the noise." },
+
+    { "cpu-hotspots", "Which functions the CPU spends its time in",
+      "cpu,sampling,stack,flame,host", "has_composite_events",
+      { { "The functions that samples fell in",
+          "metrics trace.sqlite --type cpu-sampling --limit 15" },
+        { "Their callers, during a gap of the GPU",
+          "flame trace.sqlite --weight cpu --sort total --from 10ms --to 20ms" } },
+      "Check auxiliary.common.coverage and unresolved_leaf_share first. A thread that spins in a "
+      "sync gathers samples and does no work, and one that sleeps gathers none." },
+
+    { "cpu-scheduling", "Whether threads waited for a CPU",
+      "cpu,scheduling,preempted,blocked,context switch", "has_sched_events",
+      { { "Each thread's time on and off a CPU", "metrics trace.sqlite --type cpu-sched --limit 15" },
+        { "The state that they left it in", "metrics trace.sqlite --type cpu-sched --group-by state" } },
+      "Look at the thread that launches the work. Short quanta while it could run mean too few "
+      "cores. If it blocked, stats --type osrt tells in which call." },
+
+    { "gpu-counters", "How well a busy GPU is used",
+      "sm,tensor,dram,utilization,metrics", "has_gpu_metrics",
+      { { "Each counter over the trace", "metrics trace.sqlite --type gpu" },
+        { "One over time", "metrics trace.sqlite --counter 'SMs Active*' --bucket 5ms --limit 50" },
+        { "The kernels of a low stretch",
+          "stats trace.sqlite --type kernel --from 10ms --to 20ms --limit 5" } },
+      "Check each row's coverage and holes. Counters cover the whole GPU, other programs included, "
+      "and cannot resolve a kernel that is shorter than their period_ns." },
+
+    { "telemetry-throttling", "Whether power, heat or clocks held the GPU back",
+      "power,temperature,clock,throttle,telemetry", "has_counters",
+      { { "The counters that were recorded", "telemetry results.db" },
+        { "Power over time", "telemetry results.db --counter '*power*' --bucket 10ms --limit 50" },
+        { "GPU work in the same buckets", "timeline results.db --interval 10ms --limit 50" } },
+      "Suspect throttling when a clock falls under full load, with power or temperature at a "
+      "plateau. A low clock on an idle GPU is normal. Readings are far apart, so check coverage." },
+
+    { "memory-peak", "What was live when memory use peaked",
+      "memory,oom,peak,leak,allocation", "has_alloc",
+      { { "The peak, its stacks, and use over time", "memory trace.json" },
+        { "The operators or ranges at that time", "slices trace.json --from 10ms --to 20ms --limit 10" } },
+      "With is_lower_bound, the true peak may be higher. Reserved bytes far above those in use lie "
+      "in the allocator's cache. If end_bytes grows with every step, something is kept." },
+
+    { "pytorch-operators", "Which PyTorch operators and shapes take the GPU's time",
+      "pytorch,operator,aten,shape,step", "has_ops,has_kernels",
+      { { "Whether the steps are alike", "slices trace.json --name 'ProfilerStep*' --any-thread" },
+        { "Operators by the GPU work that they launched",
+          "slices trace.json --aggregate --name 'aten::*' --limit 15" },
+        { "Kernel time by the shapes of the inputs",
+          "sql trace.json \"SELECT o.name, o.input_shapes, sum(k.duration_ns) AS gpu_ns FROM kernel k "
+          "JOIN op o ON o.row_id = k.range_row_id GROUP BY 1, 2 ORDER BY 3 DESC\" --limit 15" } },
+      "An operator's own duration is the host's. Operators nest, so aten::linear includes its "
+      "aten::addmm. Shapes need record_shapes=True. The backward pass has a thread of its own, "
+      "hence --any-thread for a step." },
+
+    { "amd-dispatch-hotspot", "The costliest dispatch on an AMD GPU, and how to count inside it",
+      "amd,rocm,hip,rocprofv3,occupancy,lds", "amd,has_kernels",
+      { { "The GPU's compute units and wave size", "hardware results.db" },
+        { "Kernels by launch shape",
+          "stats results.db --type kernel --group-by short,grid_block --limit 10" },
+        { "The registers and LDS of one", "inspect results.db kernel:1" },
+        { "The rocprofv3 command that collects its counters", "ncu-command results.db kernel:1" } },
+      "grid counts workgroups here, not work-items. With fewer of them than compute units, part of "
+      "the GPU is idle. Kernels named __amd_rocclr_* are the runtime's own copies and fills." },
 
     { "rank-imbalance", "Which rank the others wait for",
       "rank,straggler,distributed,nccl,rccl,mpi", "multi_rank,has_kernels",

@@ -112,6 +112,29 @@ def test_no_tool_writes_or_names_another_file(serve, trace, inputs):
     assert list(inputs.iterdir()) == [trace]
 
 
+def test_flame_is_served_without_its_output(serve, trace, inputs):
+    for arguments in ({"output": "a.svg"}, {"diff": trace.name}, {"to": "svg"}):
+        assert "error" in serve().envelope("flame", trace=trace.name, **arguments)
+    assert list(inputs.iterdir()) == [trace]
+
+
+def test_only_safe_variables_leave(serve, examples):
+    server, launch = serve(cwd=examples.folder), {"trace": "trace.sqlite", "row_id": "kernel:1"}
+    text = json.dumps(server.envelope("ncu_command", **launch))
+    assert "CUDA_VISIBLE_DEVICES" in text and "hunter2" not in text and "acme" not in text
+    assert "error" in server.envelope("ncu_command", env="all", **launch)
+
+
+def test_a_series_is_paged_as_rows_are(gpuscope, serve, examples):
+    server = serve("--max-reply", 8000, cwd=examples.folder)
+    envelope = server.envelope("metrics", trace="trace.sqlite", bucket="1ms", offset=1)
+    buckets = envelope["data"]["auxiliary"]["buckets"]
+    whole = gpuscope.data("metrics", examples.folder / "trace.sqlite", "--bucket", "1ms")
+    assert buckets == whole["auxiliary"]["buckets"][1 : 1 + len(buckets)]
+    assert envelope["data"]["count"] == len(buckets)
+    assert f"offset {1 + len(buckets)}" in cuts(envelope)[0]
+
+
 def test_only_the_served_paths_are_read(serve, trace, inputs, tmp_path):
     served, twin = inputs / "runs", inputs / "runs2"
     for folder in (served / "linked", served / "plain", twin):

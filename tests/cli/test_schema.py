@@ -74,6 +74,13 @@ def test_every_kind_of_event_keeps_to_the_schemas(examples):
             validate(examples.run(["gpuscope", verb, "tables.db", f"{kind}:3"]).succeeded().text)
 
 
+@pytest.mark.parametrize("sort", ["gpu", "nic", "cpu-sampling", "cpu-sched"])
+@pytest.mark.parametrize("flags", [[], ["--bucket", "5ms"]])
+def test_every_sort_of_metric_keeps_to_the_schema(examples, sort, flags):
+    words = ["gpuscope", "metrics", "trace.sqlite", "--type", sort, *flags]
+    assert validate(examples.run(words).succeeded().text)["data"]["count"]
+
+
 def test_a_schema_refuses_what_the_verb_never_says(gpuscope, trace):
     data = gpuscope.data("gaps", trace)
     assert faults("gaps", data) == []

@@ -23,6 +23,18 @@ STAND_INS = {
 }
 
 
+def _add_graphs(export):
+    """One replay that was recorded whole, and one by its nodes."""
+    whole, by_nodes = export.new_correlation(), export.new_correlation()
+    export.call("cudaGraphLaunch_v10000", 9 * MS, 9 * MS + 1000, whole)
+    export.graph(9 * MS + 2000, 9 * MS + 9000, correlation=whole)
+    export.call("cudaGraphLaunch_v10000", 19 * MS, 19 * MS + 1000, by_nodes)
+    for node in (1, 2):
+        start = 19 * MS + 2000 * node
+        export.on_host(nsys.GRAPH_NODE, MS + 500, MS + 500, graphNodeId=node)
+        export.kernel("scan", start, start + 900, correlation=by_nodes, graphId=2, graphNodeId=node)
+
+
 def nsys_run():
     export = training_run((100, 200))
     for gpu, pid in enumerate((100, 200)):
@@ -30,6 +42,15 @@ def nsys_run():
         export.add("MPI_RANKS", globalTid=nsys.global_id(pid, pid), rank=gpu)
     for name, value in (("COMMAND", "/usr/bin/app"), ("ARGUMENT_0", "-n"), ("WORKING_DIR", "/run")):
         export.captured(name, value)
+    for variable in ("CUDA_VISIBLE_DEVICES=0,1", "HF_TOKEN=hunter2", "CUSTOMER=acme"):
+        export.captured("ENVIRONMENT_VARIABLE", variable)
+    _add_graphs(export)
+    times = range(MS, 28 * MS, MS)
+    export.gpu_counter("SMs Active [Throughput %]", [(time, time // MS) for time in times])
+    export.nic_counter("IB: Bytes sent", [(time, time + MS, 64) for time in times])
+    for number, time in enumerate(times):
+        export.switch(time, is_in=1 - number % 2)
+        export.allocation(time, 4096 * (number - number % 3 // 2), 4096, freed=number % 3 == 2)
     return export
 
 
@@ -52,6 +73,8 @@ def pytorch_run(rank):
             chrome.kernel("ncclKernel_AllReduce", at + 3000, 2000, 8, link + 1, args=collective),
             chrome.launch("cudaMemcpyAsync", at + 700, 5, link + 2),
             chrome.kernel("Memcpy HtoD", at + 6000, 100, 7, link + 2, "gpu_memcpy", {"bytes": 64}),
+            chrome.launch("cudaGraphLaunch", at + 800, 5, link + 3),
+            chrome.kernel("scan", at + 6200, 100, correlation=link + 3),
         ]
     return chrome.document(events, f'"distributedInfo": {{"rank": {rank}, "world_size": 2}},')
 
@@ -61,6 +84,9 @@ def rocpd_run():
     for step in range(3):
         at, link = (1 + 10 * step) * MS, 10 * step + 1
         run.roctx("step", at, at + 8 * MS)
+        reading = run.event("amd_smi")
+        run.sample("device_power", at, reading)
+        run.value(reading, "device_power", 300 + step, GPU0, "w")
         run.allocation("ALLOC", at + 100, 4096 * link, 4096, GPU0)
         run.call("hipLaunchKernel", at + 1000, at + 2000, link)
         run.value(run.kernel("gemm", at + MS, at + 4 * MS, link), "SQ_WAVES", 64)
