@@ -7,7 +7,7 @@ import re
 import pytest
 from support import commands
 from support.commands import all_verbs, printed, verb_of
-from support.examples import OTHER_FORMATS
+from support.examples import FORMATS
 from support.public_data import H100, NSYS, T4
 from support.runner import BINARY
 from support.schemas import faults, validate
@@ -55,7 +55,7 @@ def test_every_verb_but_the_server_has_a_schema():
 def test_a_verb_keeps_to_its_schema_on_every_format(examples, verb):
     assert answers(examples, verb), "no example of it gives an envelope with data"
     if any(INPUT.fullmatch(word) for words in probes(verb) for word in words):
-        assert sum(answers(examples, verb, source) > 0 for source in OTHER_FORMATS) >= 2
+        assert sum(answers(examples, verb, source) > 0 for source in FORMATS) >= 2
 
 
 @pytest.mark.large

@@ -12,7 +12,7 @@ from .nsys_samples import MS, training_run
 from .rocpd_files import CPU, GPU0, Rocpd, Rpd
 from .runner import BINARY
 
-OTHER_FORMATS = ("trace.json", "results.db", "ranks/", "out", "trace.rpd", "tables.db")
+FORMATS = ("trace.sqlite", "trace.json", "results.db", "ranks/", "out", "trace.rpd", "tables.db")
 # Any other input that an example names is a copy of the one with its ending.
 STAND_INS = {
     ".sqlite": "trace.sqlite",
