@@ -18,6 +18,8 @@ struct walk {
     struct gs_arena texts;
     struct gs_cursor call_starts;
     uint64_t *has_work; /* a bit for each call */
+    /* For each block. Calls number their flows, and where blocks end depends on the threads. */
+    int64_t *calls_before;
     /* For a call with several pieces of work: their number, and once it is drawn, the next flow. */
     struct gs_tuple_map crowded;
     int64_t next_crowded_flow;
@@ -101,7 +103,7 @@ static void find_flows(struct walk *walk, struct head *head)
     int64_t crowded = gs_tuple_find(&walk->crowded.keys, &call);
 
     if (crowded < 0) {
-        event->first_flow = call + 1;
+        event->first_flow = walk->calls_before[call / GS_BLOCK_ROWS] + call % GS_BLOCK_ROWS + 1;
     } else if (event->kind == GS_CALL) {
         event->flow_count = walk->crowded.values.items[crowded];
         event->first_flow = walk->crowded.values.items[crowded] = walk->next_crowded_flow;
@@ -174,6 +176,20 @@ static bool describe(struct walk *walk, struct head *head)
     return !walk->texts.failed;
 }
 
+static bool count_calls(struct walk *walk)
+{
+    const struct gs_table *calls = &walk->job->trace->events[GS_CALL];
+    int64_t count = 0;
+
+    walk->calls_before = gs_arena_new(walk->job->arena, int64_t, calls->header.block_count + 1);
+    for (size_t block = 0; walk->calls_before && block < calls->header.block_count; block++) {
+        walk->calls_before[block] = count;
+        count += (int64_t)gs_table_block_rows(calls, block);
+    }
+    walk->next_crowded_flow = count + 1;
+    return walk->calls_before;
+}
+
 static bool begin(struct walk *walk, struct gs_export_job *job)
 {
     int64_t call_limit = gs_position_limit(job, GS_CALL);
@@ -181,7 +197,6 @@ static bool begin(struct walk *walk, struct gs_export_job *job)
     walk->job = job;
     walk->tracks.keys.width = GS_TRACK_KEY_WIDTH;
     walk->crowded.keys.width = 1;
-    walk->next_crowded_flow = call_limit + 1;
     walk->call_starts = gs_cursor_on(&job->trace->events[GS_CALL], GS_COL_START);
     walk->has_work = calloc((size_t)call_limit / 64 + 1, sizeof(*walk->has_work));
     for (enum gs_kind kind = 0; walk->has_work && kind < GS_KIND_COUNT; kind++) {
@@ -197,7 +212,7 @@ static bool begin(struct walk *walk, struct gs_export_job *job)
             return false;
         move_to(walk, head, 0);
     }
-    return walk->has_work;
+    return walk->has_work && count_calls(walk);
 }
 
 /* They stand at the first event's time, lest they widen the viewer's window. False if the output
