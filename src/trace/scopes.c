@@ -1,4 +1,6 @@
 /* Ranges and operators nest in each other, so the sweeps see them as one table. */
+#include <stdlib.h>
+
 #include "trace/nesting.h"
 #include "trace/store/table_writer.h"
 
@@ -23,15 +25,19 @@ static int copy_block(void *user, size_t block, size_t worker, struct gs_error *
                                               GS_COL_OPERATOR, GS_COL_DETAIL };
     const struct copy *copy = user;
     struct gs_rows rows = { gs_table_block_rows(copy->from, block) };
-    int64_t values[GS_COUNT(columns)][GS_BLOCK_ROWS];
+    int64_t(*values)[GS_BLOCK_ROWS] = malloc(GS_COUNT(columns) * sizeof(*values));
 
+    if (!values)
+        return gs_fail_memory(err);
     for (size_t i = 0; i < GS_COUNT(columns); i++) {
         gs_table_read(copy->from, block, columns[i], values[i]);
         rows.columns[columns[i]] = values[i];
     }
-    if (gs_table_add(copy->to, worker, &rows, 0, rows.count, err))
-        return -1;
-    return gs_table_end_run(copy->to, worker, err);
+
+    int rc = gs_table_add(copy->to, worker, &rows, 0, rows.count, err);
+
+    free(values);
+    return rc ? rc : gs_table_end_run(copy->to, worker, err);
 }
 
 int gs_merge_scopes(const struct gs_trace *trace, const struct gs_context *context,
