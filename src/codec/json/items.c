@@ -66,12 +66,15 @@ static const char *end_of_damage(const struct gs_json_items *items, enum gs_json
 
     const char *next = next_start(items->visitor, items->at, items->end), *closer = NULL;
 
-    if (next) {
+    if (next && byte_before(items->at, next) == '[') {
+        /* The file is cut off in an item that holds a list, whose objects are no items. */
+        if (state == GS_JSON_CUT_OFF && items->is_final)
+            return NULL;
         /* The first item of another array shows that this one has ended. */
-        if (byte_before(items->at, next) == '[')
-            closer = array_end(items->at, next);
-        return closer ? closer : next;
+        closer = array_end(items->at, next);
     }
+    if (next)
+        return closer ? closer : next;
     if (!items->is_final)
         return is_hopeless ? items->end : NULL;
     return state == GS_JSON_BROKEN ? array_end(items->at, items->end) : NULL;

@@ -6,8 +6,6 @@
 #include "import/remarks.h"
 #include "import/tables/restorer.h"
 
-#define OUR_EXPORT "{\"schemaVersion\":1,\"producer\":\"gpuscope\","
-
 static struct gs_slice head_of(const struct gs_source *source)
 {
     return (struct gs_slice){ source->head, source->head_size };
@@ -58,6 +56,14 @@ static bool explain(const struct gs_source *source, struct gs_error *err)
         gs_error_set_hint(err, "Pass the file that the profiler's export_chrome_trace() writes.");
         return true;
     }
+    if (source->head_size >= 4 && source->head[3] == '\0' &&
+        (chrome_starts_with(head_of(source), "\xFF\xFE{") ||
+         chrome_starts_with(head_of(source), "\xFF\xFE["))) {
+        gs_error_set(err, 0, GS_ERROR_UNKNOWN_FORMAT,
+                     "%s is JSON in UTF-16, as PowerShell writes it", source->path);
+        gs_error_set_hint(err, "Convert it with `iconv -f UTF-16 -t UTF-8`.");
+        return true;
+    }
     if ((first != '{' && first != '[') || !gs_json_value(&json).data)
         return false;
     chrome_fail_no_events(source, err);
@@ -66,12 +72,17 @@ static bool explain(const struct gs_source *source, struct gs_error *err)
 
 static enum chrome_dialect dialect_of(const struct gs_source *source)
 {
-    if (chrome_starts_with(head_of(source), OUR_EXPORT))
+    static const char *const kineto_signs[] = {
+        "\"deviceProperties\"", "\"External id\"", "\"correlation\"",
+        "\"python_function\"",  "\"cpu_op\"",
+    };
+
+    if (gs_slice_is(gs_json_find(head_of(source), "producer"), "\"gpuscope\""))
         return CHROME_GPUSCOPE;
-    if (gs_source_mentions(source, "\"deviceProperties\"") ||
-        gs_source_mentions(source, "\"External id\"") ||
-        gs_source_mentions(source, "\"correlation\""))
-        return CHROME_KINETO;
+    for (size_t i = 0; i < GS_COUNT(kineto_signs); i++) {
+        if (gs_source_mentions(source, kineto_signs[i]))
+            return CHROME_KINETO;
+    }
     return CHROME_PLAIN;
 }
 
@@ -145,6 +156,9 @@ static int read_events(struct chrome_reader *reader, struct gs_error *err)
 static int import_others(struct chrome_reader *reader, struct gs_error *err)
 {
     reader->placeholder = gs_builder_process(reader->builder, 0, GS_NONE);
+    reader->launch_ids = calloc(CHROME_LAUNCH_ID_BITS / 64, sizeof(*reader->launch_ids));
+    if (!reader->launch_ids)
+        return gs_fail_memory(err);
     if ((reader->dialect == CHROME_PLAIN && chrome_survey(reader, err)) || read_events(reader, err))
         return -1;
     if (!chrome_add_waiting(reader))
@@ -179,6 +193,7 @@ static void start_worker(struct chrome_reader *reader, size_t index)
         .processes.keys.width = 1,
         .callers.width = 1,
         .last_caller_lane = GS_NONE,
+        .gpu_rows.keys.width = 1,
     };
 }
 
@@ -191,6 +206,7 @@ static void free_worker(struct chrome_worker *worker)
     chrome_spellings_free(&worker->spellings);
     gs_tuple_map_free(&worker->processes);
     gs_tuple_set_free(&worker->callers);
+    gs_tuple_map_free(&worker->gpu_rows);
     gs_vector_free(&worker->gpu_ranges);
     gs_vector_free(&worker->kernels);
     gs_vector_free(&worker->work_item_launches);
@@ -226,13 +242,14 @@ static int import_events(struct gs_source *source, struct gs_builder *builder,
     chrome_survey_free(&reader.survey);
     gs_vector_free(&reader.facts.gpus);
     gs_tuple_set_free(&reader.stacks);
+    free(reader.launch_ids);
     return rc;
 }
 
 const struct gs_importer gs_chrome_importer = {
     .name = "chrome",
     .description = "Chrome JSON",
-    .version = 1,
+    .version = 2,
     .recognises = recognises,
     .import_events = import_events,
     .read_record = chrome_read_record,

@@ -2,7 +2,8 @@
 
 #include "base/hash.h"
 
-const char chrome_first_keys[] = "ph,name,cat,pid,tid,ts,dur,args,id,bp";
+const char chrome_first_keys[] = "ph,name,cat,pid,tid,ts,dur,args,id,bp,s,tts,tdur,cname,id2,scope,"
+                                 "sf,stack,bind_id,flow_in,flow_out";
 
 static const struct gs_json_choice choices[] = {
     { "ph", CHROME_PHASE },

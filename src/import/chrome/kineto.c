@@ -218,7 +218,10 @@ void chrome_add_kineto_span(struct chrome_worker *worker, const struct chrome_ev
         chrome_integer(event, CHROME_CORRELATION),
     };
 
+    if (meaning.is_launch)
+        chrome_note_launch(worker, common.correlation);
     if (kind == GS_KERNEL) {
+        chrome_note_gpu_row(worker, event);
         add_kernel(worker, event, common);
         return;
     }

@@ -123,6 +123,8 @@ static struct chrome_meaning find_meaning(struct chrome_worker *worker, enum gs_
         .target_memory = memory_kind(chrome_after(name, "-> ")),
         .counts_work_items = chrome_starts_with(name, "hipExtModuleLaunchKernel") ||
                              chrome_starts_with(name, "hipHccModuleLaunchKernel"),
+        .is_launch = kind == GS_CALL && chrome_after(name, "Launch").data &&
+                     (chrome_starts_with(name, "cuda") || chrome_starts_with(name, "hip")),
     };
 }
 

@@ -32,11 +32,29 @@ int64_t chrome_thread_lane(struct chrome_worker *worker, int64_t pid, int64_t ti
     return gs_emitter_lane(worker->emitter, place);
 }
 
+/* A title may be a command line, whose arguments may be secret. */
+static struct gs_slice without_arguments(struct gs_slice title)
+{
+    struct gs_slice rest = title, program, word;
+
+    if (!title.data || !gs_next_item(&rest, ' ', &program))
+        return title;
+    if (chrome_after(program, "/").data || chrome_starts_with(program, "python"))
+        return program;
+    while (gs_next_item(&rest, ' ', &word)) {
+        if ((word.size > 1 && word.data[0] == '-') || chrome_after(word, "=").data)
+            return program;
+    }
+    return title;
+}
+
 static void add_title(struct chrome_worker *worker, int64_t row, int64_t pid, struct gs_slice value)
 {
-    struct chrome_title title = { row, pid, chrome_string(worker, value) };
+    struct gs_slice text = without_arguments(gs_json_text(value, &worker->scratch));
+    struct chrome_title title = { row, pid, gs_emitter_string(worker->emitter, text) };
 
-    chrome_require(worker->builder, gs_vector_push(&worker->titles, title));
+    chrome_require(worker->builder,
+                   !worker->scratch.failed && gs_vector_push(&worker->titles, title));
 }
 
 static int64_t find_host_lane(struct chrome_worker *worker, const struct chrome_event *event)
@@ -167,6 +185,8 @@ void chrome_settle_processes(struct chrome_reader *reader)
     gs_builder_remark(reader->builder, &several_callers, GS_KIND_COUNT,
                       callers.are_several && has_gpu_events(reader), 0, NULL);
     gs_builder_give_process(reader->builder, reader->placeholder, owner);
-    if (!callers.are_several)
-        gs_builder_name_process(reader->builder, owner, GS_NONE, reader->facts.rank);
+    if (callers.are_several)
+        return;
+    gs_builder_name_process(reader->builder, owner, GS_NONE, reader->facts.rank);
+    chrome_remark_if_merged(reader);
 }

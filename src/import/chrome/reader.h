@@ -15,6 +15,7 @@ enum {
      * position. */
     CHROME_MOST_SERIES = 1000,
     CHROME_LONGEST_IDS = 64,
+    CHROME_LAUNCH_ID_BITS = 1 << 27, /* more calls than one trace holds */
 };
 
 /* Who wrote the file. Events with Kineto's categories are understood in a plain file too. */
@@ -75,6 +76,8 @@ struct chrome_worker {
     struct gs_tuple_map processes; /* by pid */
     struct gs_tuple_set callers;   /* the lanes with calls */
     int64_t last_caller_lane;
+    struct gs_tuple_map gpu_rows; /* the pid that each device's kernels have */
+    bool seems_merged;
     struct {
         char text[CHROME_LONGEST_IDS]; /* from the pid's value to the tid's */
         size_t size;
@@ -118,6 +121,7 @@ struct chrome_reader {
     int64_t placeholder; /* the process of events that name none, until its owner is known */
     struct chrome_survey survey;
     struct chrome_facts facts;
+    _Atomic uint64_t *launch_ids; /* a bit for each correlation id, by its low bits */
     pthread_mutex_t stack_lock;
     struct gs_tuple_set stacks; /* those whose frames were added */
 };
@@ -160,6 +164,12 @@ void chrome_note_caller(struct chrome_worker *worker, int64_t lane);
 void chrome_note_title(struct chrome_worker *worker, const struct chrome_event *event);
 /* Names the processes, and gives the placeholder's events to the one that launched them. */
 void chrome_settle_processes(struct chrome_reader *reader);
+
+/* merged.c: signs that one file holds the traces of several processes, which it does not tell
+ * apart. */
+void chrome_note_launch(struct chrome_worker *worker, int64_t correlation);
+void chrome_note_gpu_row(struct chrome_worker *worker, const struct chrome_event *kernel);
+void chrome_remark_if_merged(struct chrome_reader *reader);
 
 /* events.c */
 void chrome_add_event(struct chrome_worker *worker, const struct chrome_event *event);

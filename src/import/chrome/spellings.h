@@ -11,7 +11,8 @@ struct chrome_meaning {
     int32_t label;
     int8_t kind;
     int8_t source_memory, target_memory; /* -1 if unknown */
-    bool counts_work_items;              /* of a call, in the grid that it launches */
+    bool counts_work_items : 1;          /* of a call, in the grid that it launches */
+    bool is_launch : 1; /* of the runtime; the driver's launch within it has the same id */
 };
 
 struct chrome_spelling {

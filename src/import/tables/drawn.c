@@ -1,4 +1,5 @@
 /* An event of an exported timeline becomes a row of its relation again. */
+#include "import/remarks.h"
 #include "import/tables/state.h"
 
 static bool name_argument(struct gs_restorer *restorer, const char *name, size_t relation,
@@ -76,8 +77,11 @@ int gs_restore_event(struct gs_restorer *restorer, size_t worker,
     struct gs_emitter *emitter = &restorer->emitters[worker];
     int64_t file_count = 1;
 
-    if (id == GS_RELATION_COUNT)
+    if (id == GS_RELATION_COUNT) {
+        gs_builder_remark(restorer->builder, &gs_remark_unmodelled, GS_KIND_COUNT,
+                          event->duration != GS_NONE, 0, "a span that was added to the export");
         return 0;
+    }
     for (size_t i = 0; i < restorer->relations[id].column_count; i++) {
         unsigned slot = restorer->relations[id].columns[i]->slot;
 
