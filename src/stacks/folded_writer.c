@@ -14,7 +14,7 @@ void gs_write_weight(struct gs_sink *out, const struct gs_tree *tree, int64_t we
     }
 }
 
-static void add_name(struct gs_sink *out, struct gs_slice name, bool starts_line)
+static void add_name(struct gs_buffer *out, struct gs_slice name, bool starts_line)
 {
     size_t number = gs_folded_number_start(name), done = 0;
 
@@ -30,11 +30,11 @@ static void add_name(struct gs_sink *out, struct gs_slice name, bool starts_line
             stand_in = " ";
         if (!stand_in)
             continue;
-        gs_sink_add(out, name.data + done, at - done);
-        gs_sink_text(out, stand_in);
+        gs_buffer_add(out, name.data + done, at - done);
+        gs_buffer_add_text(out, stand_in);
         done = at + 1;
     }
-    gs_sink_add(out, name.data + done, name.size - done);
+    gs_buffer_add(out, name.data + done, name.size - done);
 }
 
 /* Each line ends in a NUL. Returns their number. */
@@ -42,21 +42,19 @@ static size_t spell_lines(struct gs_sink *lines, const struct gs_layout *layout)
 {
     const struct gs_tree *tree = layout->tree;
     size_t *ends = calloc(layout->deepest + (size_t)1, sizeof(*ends)), count = 0;
-    struct gs_sink stack = { 0 };
+    struct gs_buffer stack = { 0 };
 
-    if (!ends)
-        gs_sink_fail_memory(lines);
-    for (size_t i = 1; ends && !stack.failure && i < layout->boxes.count; i++) {
+    for (size_t i = 1; ends && !stack.failed && i < layout->boxes.count; i++) {
         struct gs_box box = layout->boxes.items[i];
         const struct gs_node *node = &tree->nodes.items[box.node];
 
         stack.size = ends[box.depth - 1];
-        gs_sink_text(&stack, box.depth > 1 ? ";" : "");
+        gs_buffer_add_text(&stack, box.depth > 1 ? ";" : "");
         add_name(&stack, gs_node_name(tree, box.node), box.depth == 1);
         ends[box.depth] = stack.size;
         if (!gs_node_has_weight(node))
             continue;
-        gs_sink_add(lines, gs_sink_content(&stack).data, stack.size);
+        gs_sink_add(lines, gs_buffer_text(&stack), stack.size);
         for (int side = tree->has_base ? GS_BASE : GS_CURRENT; side >= GS_CURRENT; side--) {
             gs_sink_char(lines, ' ');
             gs_write_weight(lines, tree, node->self[side]);
@@ -64,8 +62,10 @@ static size_t spell_lines(struct gs_sink *lines, const struct gs_layout *layout)
         gs_sink_char(lines, '\0');
         count++;
     }
+    if (!ends || stack.failed)
+        gs_sink_fail_memory(lines);
     free(ends);
-    gs_sink_release(&stack, lines);
+    gs_buffer_free(&stack);
     return count;
 }
 
