@@ -119,7 +119,7 @@ static bool read_block(struct job *job, struct gs_counter *const *own, size_t bl
     const struct gs_table *table = job->catalogue->table;
     int64_t series[GS_BLOCK_ROWS], start[GS_BLOCK_ROWS], duration[GS_BLOCK_ROWS],
         value[GS_BLOCK_ROWS];
-    uint16_t chosen[GS_BLOCK_ROWS];
+    uint16_t chosen[GS_BLOCK_ROWS] = { 0 };
     size_t rows = gs_table_block_rows(table, block), count = 0;
 
     gs_catalogue_read(job->catalogue, block, series);
