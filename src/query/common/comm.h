@@ -26,9 +26,9 @@ enum gs_comm_kind {
 /* Such as "all_reduce"; NULL for GS_NOT_COMM. */
 const char *gs_comm_kind_name(enum gs_comm_kind kind);
 
-/* By name alone: the kernels of NCCL, RCCL and MSCCL, their calls and ranges, PyTorch's
+/* By the label's name alone: the kernels of NCCL, RCCL and MSCCL, their calls and ranges, PyTorch's
  * distributed operators, and MPI calls. */
-enum gs_comm_kind gs_comm_of_label(const struct gs_trace *trace, int64_t label);
+enum gs_comm_kind gs_comm_of_label(const struct gs_trace *trace, int64_t number);
 /* The same for every label. NULL when memory runs out. */
 const uint8_t *gs_comm_of_labels(const struct gs_trace *trace, struct gs_arena *arena);
 

@@ -87,13 +87,16 @@ static void select_rows(const struct job *job, struct gs_selection *selection)
 
 static void drop_rows(struct gs_selection *selection, const bool *keep)
 {
-    size_t count = 0;
+    size_t rows = selection->count, count = 0;
+    bool was_whole = selection->is_whole;
 
-    for (size_t i = 0; i < selection->count; i++) {
-        selection->indexes[count] = selection->is_whole ? (uint16_t)i : selection->indexes[i];
+    if (!memchr(keep, false, rows))
+        return;
+    for (size_t i = 0; i < rows; i++) {
+        selection->indexes[count] = was_whole ? (uint16_t)i : selection->indexes[i];
         count += keep[i];
     }
-    selection->is_whole &= count == selection->count;
+    selection->is_whole = false;
     selection->count = count;
 }
 
@@ -105,9 +108,11 @@ static void refine_rows(const struct job *job, struct gs_selection *selection)
     bool keep[GS_BLOCK_ROWS];
 
     if (filter->durations && selection->count) {
+        struct gs_duration_filter durations = *filter->durations;
+
         gs_selection_read(selection, selection->table, GS_COL_DURATION, values);
-        for (size_t i = 0; i < selection->count; i++)
-            keep[i] = gs_duration_passes(*filter->durations, values[i]);
+        for (size_t i = 0, count = selection->count; i < count; i++)
+            keep[i] = gs_duration_passes(durations, values[i]);
         drop_rows(selection, keep);
     }
     if ((filter->label_passes || filter->names) && selection->count) {

@@ -80,7 +80,7 @@ static const struct gs_member *member_named(struct gs_list members, const char *
     static const struct gs_member absent = { .integer = GS_NONE };
     const struct gs_member *items = members.items;
 
-    for (size_t i = 0; i < members.count; i++) {
+    for (size_t i = 0; items && i < members.count; i++) {
         if (strcmp(items[i].name, name) == 0)
             return &items[i];
     }

@@ -1,5 +1,6 @@
 #include "query/slices/attribution.h"
 
+#include "base/cpu.h"
 #include "query/common/scan.h"
 #include "trace/open_ranges.h"
 
@@ -115,7 +116,8 @@ static bool add_detail(struct gs_owned_work *range, const struct launch *launch,
     return true;
 }
 
-static bool add_launch(struct sweep *sweep, struct owner *owner, const struct launch *launch)
+GS_ALWAYS_INLINE bool add_launch(struct sweep *sweep, struct owner *owner,
+                                 const struct launch *launch)
 {
     int64_t ns = launch->work.end - launch->work.start;
 
@@ -135,7 +137,7 @@ static bool add_launch(struct sweep *sweep, struct owner *owner, const struct la
     return true;
 }
 
-static bool pass_launch(struct sweep *sweep, const struct launch *launch)
+GS_ALWAYS_INLINE bool pass_launch(struct sweep *sweep, const struct launch *launch)
 {
     const struct gs_lane *lane = &sweep->query->trace->lanes.items[launch->call_lane];
 
