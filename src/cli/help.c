@@ -107,23 +107,29 @@ static void write_usage(struct help *help, const struct gs_verb *verb)
     gs_sink_text(&help->out, gs_buffer_text(line));
 }
 
+/* Without "data." */
+static const char *short_path(const struct gs_outline_object *object)
+{
+    return object->is_root ? object->path : strchr(object->path, '.') + 1;
+}
+
 static void write_object(struct help *help, const struct gs_outline *outline,
                          const struct gs_outline_object *object)
 {
     const struct gs_outline_object *first = &outline->objects.items[object->first];
-    const char *name = object->is_root ? object->path : strchr(object->path, '.') + 1;
 
     gs_buffer_clear(&help->meaning);
     if (first != object)
         gs_buffer_printf(&help->meaning, "as %s",
-                         first->is_root ? first->path : strchr(first->path, '.') + 1);
+                         strcmp(first->path, object->path) == 0 ? "above" : short_path(first));
     for (size_t i = 0; i < object->fields.count; i++)
         gs_buffer_printf(&help->meaning, "%s%s%s", i ? ", " : "", object->fields.items[i]->name,
                          object->fields.items[i]->presence == GS_OPTIONAL ? "?" : "");
     if (object->shape->is_open)
         gs_buffer_add_text(&help->meaning, ", " GS_ELLIPSIS);
-    write_definition(help, object->is_root && object != outline->objects.items ? "or data" : name,
-                     gs_buffer_text(&help->meaning));
+    write_definition(
+        help, object->is_root && object != outline->objects.items ? "or data" : short_path(object),
+        gs_buffer_text(&help->meaning));
 }
 
 static void write_response(struct help *help, const struct gs_verb *verb)

@@ -207,15 +207,16 @@ const struct gs_recipe gs_recipes[] = {
 
     { "pytorch-operators", "Which PyTorch operators and shapes take the GPU's time",
       "pytorch,operator,aten,shape,step", "has_ops,has_kernels",
-      { { "Whether the steps are alike", "slices trace.json --name 'ProfilerStep*' --any-thread" },
+      { { "Whether the steps are alike", "stats trace.json --type kernel --group-by step,no-name" },
         { "Operators by the GPU work that they launched",
           "slices trace.json --aggregate --name 'aten::*' --limit 15" },
         { "Kernel time by the shapes of the inputs",
-          "sql trace.json \"SELECT o.name, o.input_shapes, sum(k.duration_ns) AS gpu_ns FROM kernel k "
-          "JOIN op o ON o.row_id = k.range_row_id GROUP BY 1, 2 ORDER BY 3 DESC\" --limit 15" } },
+          "stats trace.json --type kernel --group-by shape --limit 15" },
+        { "And by the Python code that launched it",
+          "stats trace.json --type kernel --group-by python-context,no-name --limit 15" } },
       "An operator's own duration is the host's. Operators nest, so aten::linear includes its "
-      "aten::addmm. Shapes need record_shapes=True. The backward pass has a thread of its own, "
-      "hence --any-thread for a step." },
+      "aten::addmm. Shapes need record_shapes=True, and Python frames with_stack=True. Work with no "
+      "step was launched outside them all, or before the capture began." },
 
     { "amd-dispatch-hotspot", "The costliest dispatch on an AMD GPU, and how to count inside it",
       "amd,rocm,hip,rocprofv3,occupancy,lds", "amd,has_kernels",
@@ -232,8 +233,8 @@ const struct gs_recipe gs_recipes[] = {
       { { "The files, and how their clocks were aligned", "summary ranks/" },
         { "Kernel time of each rank", "stats ranks/ --type kernel --group-by rank,no-name" },
         { "The part of it in collectives",
-          "sql ranks/ \"SELECT rank, sum(duration_ns) FROM kernel WHERE name REGEXP '(?i)[nr]ccl' "
-          "GROUP BY 1\"" },
+          "stats ranks/ --type kernel --is-comm --group-by rank,no-name" },
+        { "The longest collectives of a PyTorch job", "pytorch collectives ranks/ --limit 10" },
         { "When the suspect's GPU was idle", "gaps ranks/ --rank 1 --limit 5" } },
       "A collective lasts until its last rank arrives, so the straggler has the least time in "
       "collectives. Compare moments across ranks only if quality has no warning about clocks." },

@@ -110,6 +110,19 @@ def test_veloqs_envelope_and_target_names(gpuscope):
     assert error["code"] == "nsys.command.unknown-schema-target" and "stats" in error["hint"]
 
 
+def test_the_names_of_verbs_of_two_words(gpuscope):
+    def title(*words):
+        return gpuscope.data(*words)["schema"]["title"]
+
+    assert title("schema", "viz.timeline") == title("schema", "viz", "timeline")
+    assert title("schema", "graph-replays") == VERBS["graph-replays"]
+    assert (
+        title("pytorch", "schema", "stats") == title("schema", "pytorch.stats") == "pytorch.stats"
+    )
+    assert "collectives" in [row["key"] for row in gpuscope.rows("pytorch", "schema")]
+    gpuscope.error("pytorch", "schema", "gaps")
+
+
 @pytest.mark.parametrize("verb", VERBS)
 def test_the_help_names_every_field_of_the_response(gpuscope, verb):
     def names(node):
