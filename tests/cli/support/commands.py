@@ -83,8 +83,8 @@ def is_pattern(words):
     """Whether it only shows a form, as `gpuscope VERB TRACE` or the bare name of a verb does."""
     if any(PLACEHOLDER.fullmatch(word) for word in words):
         return True
-    if {"help", "--help"} & set(words):
+    verb = verb_of(words)
+    if not verb or words[1:] != verb.split():
         return False
-    usage = verb_of(words) and printed(*verb_of(words).split(), "--help").split("\nUsage\n")[1]
-    needs_input = usage and re.match(r"[a-z -]+ [A-Z]", usage)
-    return bool(needs_input) and all(re.fullmatch(r"[a-z-]+", word) for word in words)
+    usage = printed(*verb.split(), "--help").partition("\nUsage\n")[2]
+    return bool(re.match(r"[a-z -]+ [A-Z]", usage))
