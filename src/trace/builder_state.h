@@ -68,6 +68,11 @@ struct gs_builder {
     GS_VECTOR(struct gs_stream) streams;
 };
 
+static inline bool gs_is_time(int64_t time)
+{
+    return time > -GS_TIME_LIMIT && time < GS_TIME_LIMIT;
+}
+
 #define gs_builder_write_vector(builder, section, vector, err)     \
     gs_part_add_section((builder)->part, section, (vector)->items, \
                         (vector)->count * sizeof(*(vector)->items), err)
