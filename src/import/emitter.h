@@ -5,8 +5,9 @@
 
 #include "import/memo.h"
 
+/* No power of two, or all of a row's columns would fall in one set of the processor's cache. */
 enum {
-    GS_EMITTER_ROWS = 512
+    GS_EMITTER_ROWS = 504
 };
 
 /* The waiting events of one kind. */

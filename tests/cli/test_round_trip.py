@@ -222,7 +222,7 @@ def test_a_missing_table_is_noticed(gpuscope, trace, tmp_path, form):
     assert "folder" in error_text(gpuscope.error("stats", path / f"kernel.{form}"))
     (path / f"memcpy.{form}").unlink()
     count, quality = kernel_count(gpuscope, path)
-    assert (count, noted(quality, "missing-events")) == (6, 3)
+    assert (count, noted(quality, "incomplete-export")) == (6, 3)
     assert gpuscope.error("stats", path, "--strict")["code"] == "input.damaged"
     (path / f"gpuscope_export.{form}").write_text("gpuscope_schema,events\n")
     assert "gpuscope_export" in error_text(gpuscope.error("stats", path))
@@ -237,7 +237,7 @@ def test_a_cut_export_yields_what_is_whole(gpuscope, write, tmp_path, form):
     file = path / f"kernel.{form}" if path.is_dir() else path
     os.truncate(file, file.stat().st_size * 2 // 3)
     count, quality = kernel_count(gpuscope, path)
-    assert count + noted(quality, "missing-events") == 3000
+    assert count + noted(quality, "incomplete-export") == 3000
     assert count == 0 if form == "parquet" else 1000 < count < 2500
 
 

@@ -116,7 +116,7 @@ static void add_quality(struct row row, struct gs_arena *arena)
 static void check_count(struct row row)
 {
     static const struct gs_remark_type missing = {
-        "missing-events", GS_DAMAGE, "event is", "events are",
+        "incomplete-export", GS_DAMAGE, "event is", "events are",
         "missing from the export: a table or some of its rows are gone."
     };
     bool is_of_samples = row.restorer->is_of_samples;
