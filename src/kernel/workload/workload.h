@@ -21,16 +21,24 @@ struct gs_counter {
     const char *name;     /* such as "TCC_HIT[5]" */
     const double *values; /* one for each dispatch; NAN where the cell is empty */
     size_t present;       /* how many are not NAN; 0 for a column that is all empty */
+    bool has_old_name;    /* the file calls it as release 1 did, such as "grd": 3.3 misses it */
 };
 
 /* The counters of the joined passes, or of one level pass. Beside the hardware's counters it has
- * the launch columns under their present names (Grid_Size, Arch_VGPR, ...). Start_Timestamp and
- * End_Timestamp count from a recent origin, so that their difference is exact. */
+ * the launch columns under their present names (Grid_Size, Arch_VGPR, ...). Start_Timestamp is 0
+ * and End_Timestamp the duration, so that their difference is exact. */
 struct gs_counter_table {
     const char *name;           /* "pmc_perf", or a level such as "SQ_INST_LEVEL_LDS" */
-    struct gs_string_set names; /* numbered as `counters` */
+    struct gs_string_set names; /* of `counters`, by gs_counter_key */
     GS_VECTOR(struct gs_counter) counters;
 };
+
+enum {
+    GS_COUNTER_KEY_BYTES = 128
+};
+
+/* What a counter is looked up by: its name in capitals, with underscores for spaces and hyphens. */
+struct gs_slice gs_counter_key(struct gs_slice name, char key[GS_COUNTER_KEY_BYTES]);
 
 /* A column of sysinfo.csv, under the name that release 3.3 gives it. */
 struct gs_system_fact {
@@ -57,6 +65,8 @@ struct gs_workload {
     const char *system_file; /* where the facts are from, for errors; NULL without one */
     int64_t system_line;
     GS_VECTOR(struct gs_system_fact) facts;
+
+    GS_VECTOR(struct gs_system_fact) settings; /* the plain ones of profiling_config.yaml */
 
     const char *ceilings_file;                      /* NULL without one */
     GS_VECTOR(struct gs_measured_ceiling) ceilings; /* of the file's first device */
@@ -92,6 +102,9 @@ const struct gs_system_fact *gs_workload_fact(const struct gs_workload *workload
 /* The value of `$name`: a system fact, or a ceiling as in "HBMBw_empirical_peak". NAN if unknown.
  * A clock that the source gives as 0 stays 0. */
 double gs_workload_number(const struct gs_workload *workload, const char *name);
+
+/* Replaces the ceilings by those of a roofline.csv. `path` must outlive the workload. */
+int gs_workload_read_ceilings(struct gs_workload *workload, const char *path, struct gs_error *err);
 
 /* Keeps the workload until the result is freed, and adds its quality to the result's. On failure
  * it is freed at once. */

@@ -1,0 +1,30 @@
+/* The facts of the host and its GPU, and the GPU's measured ceilings. */
+#ifndef GS_KERNEL_WORKLOAD_SYSTEM_H
+#define GS_KERNEL_WORKLOAD_SYSTEM_H
+
+#include "kernel/workload/pass.h"
+
+int workload_read_sysinfo(struct workload_reader *reader, const char *path, struct gs_error *err);
+
+/* The text of an agent's property, named in lower case as in "cu_count"; NULL data if absent. */
+typedef struct gs_slice workload_property_fn(const void *agent, const char *name);
+
+/* Takes the facts from rocprofv3's description of a GPU, where the workload has none yet. */
+void workload_describe_agent(struct gs_workload *workload, const char *path,
+                             workload_property_fn *property, const void *agent);
+/* Describes the GPU of the pass's first row, and turns its rows' agents into GPU ordinals. */
+int workload_read_agents(struct workload_reader *reader, const char *path,
+                         struct workload_pass *pass, struct gs_error *err);
+
+/* These mark the arena as failed when memory runs out. */
+void workload_set_fact(struct gs_workload *workload, const char *name, struct gs_slice text,
+                       double number);
+void workload_set_number(struct gs_workload *workload, const char *name, double number);
+
+/* Applies the request's corrections, and works out the facts that older sources lack. */
+int workload_complete_facts(struct workload_reader *reader, struct gs_error *err);
+
+/* The plain settings of profiling_config.yaml. */
+int workload_read_settings(struct gs_workload *workload, const char *path, struct gs_error *err);
+
+#endif
