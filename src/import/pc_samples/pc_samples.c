@@ -39,7 +39,8 @@ int pc_deliver(struct gs_pc_reading *reading, struct gs_pc_sample sample, struct
         sample.reason = (struct gs_slice){ 0 };
     if (sample.reason.size > size && memcmp(sample.reason.data, prefix, size) == 0)
         sample.reason = (struct gs_slice){ sample.reason.data + size, sample.reason.size - size };
-    reading->samples++;
+    sample.count = gs_max(sample.count, 1);
+    reading->samples += sample.count;
     return reading->take(reading->user, &sample) ? 0 : gs_fail_memory(err);
 }
 

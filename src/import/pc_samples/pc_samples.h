@@ -20,6 +20,7 @@ struct gs_pc_sample {
     /* Of its dispatch, where the run has a kernel trace. Only CSV gives the name. */
     int64_t kernel_start;
     struct gs_slice kernel_name;
+    int64_t count; /* how many equal samples it stands for */
 };
 
 struct gs_pc_reading {

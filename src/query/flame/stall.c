@@ -94,9 +94,10 @@ static bool take_sample(void *user, const struct gs_pc_sample *sample)
 
     if (!gs_in_window(&stacking->filter, time, time) || (at >= 0 && kernel.node == GS_ROOT))
         return true;
-    stalls->issued += sample->issued == 1;
-    stalls->homeless += sample->issued != 1 && at < 0 &&
-                        (!sample->kernel_name.size || chooses_kernels(&stacking->filter));
+    if (sample->issued == 1)
+        stalls->issued += sample->count;
+    else if (at < 0 && (!sample->kernel_name.size || chooses_kernels(&stacking->filter)))
+        stalls->homeless += sample->count;
     if (sample->issued == 1 || (at < 0 && chooses_kernels(&stacking->filter)))
         return true;
 
@@ -110,7 +111,7 @@ static bool take_sample(void *user, const struct gs_pc_sample *sample)
                : flame_add_note(stacking, node, "[unknown instruction]");
     node = sample->reason.size ? flame_add_text(stacking, node, sample->reason, GS_FRAME_STALL)
                                : flame_add_note(stacking, node, "[no reason recorded]");
-    gs_tree_add(stacking->tree, node, GS_CURRENT, 1);
+    gs_tree_add(stacking->tree, node, GS_CURRENT, sample->count);
     return !stacking->tree->lacks_memory;
 }
 
