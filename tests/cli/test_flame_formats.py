@@ -133,6 +133,13 @@ def test_several_files_and_standard_input(gpuscope, file_of, stacks):
         assert gpuscope.data("flame", "-", stdin=file)["total"] == 100
 
 
+def test_a_trace_after_folded_stacks_is_not_read_as_more_of_them(gpuscope, stacks, write):
+    export = Export()
+    export.kernel("\nstep 7\n", 0, 10)
+    error = gpuscope.error("flame", stacks, write(export))
+    assert "trace.sqlite holds no folded stacks" in error["message"]
+
+
 @pytest.mark.parametrize(
     ("flags", "expected"),
     [

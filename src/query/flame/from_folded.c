@@ -121,6 +121,13 @@ static int read_file(const struct flame_profile *profile, const char *path, stru
 
 static int add_file(struct flame_profile *profile, const char *path, struct gs_error *err)
 {
+    /* Some lines of any large file end in a number, and would pass for stacks. */
+    if (access(path, R_OK) == 0 && !flame_is_folded(path)) {
+        gs_error_set(err, 0, GS_ERROR_UNKNOWN_FORMAT, "%s holds no folded stacks, but %s does",
+                     path, gs_call_input(profile->call));
+        return gs_hint(err, "Give only folded stacks, or only traces. --diff compares the two.");
+    }
+
     struct gs_tree tree = { 0 };
     int rc = read_file(profile, path, &tree, err);
 
