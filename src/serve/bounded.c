@@ -257,6 +257,12 @@ int gs_write_bounded(struct gs_sink *out, struct gs_result *result, size_t offse
     bool has_fitted = fit(&draft, result);
 
     warn_of_cuts(&draft, result);
+    if (draft.rows && offset && offset >= draft.rows->count)
+        gs_result_warn(result, "warn", "offset-past-end",
+                       gs_arena_printf(&result->arena,
+                                       "The offset skips all %zu rows of the answer. It counts "
+                                       "within limit: raise that if total_matched is greater.",
+                                       draft.rows->count));
     out->size = 0;
     json = (struct gs_json_writer){ out };
     if (has_fitted && !result->arena.failed) {

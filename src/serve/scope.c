@@ -19,7 +19,12 @@ bool gs_is_served_flag(const struct gs_flag *flag)
 {
     /* The placeholder catches a flag that should have been declared local. */
     return !flag->is_local && !flag->asks_for_document &&
-           !gs_is_one_of(gs_slice_of(flag->value), "PATH,FILE,FOLDER,TRACE,INPUT,BASE");
+           !gs_is_one_of(gs_slice_of(flag->value), "PATH,FILE,FOLDER,TRACE,INPUT");
+}
+
+bool gs_flag_names_input(const struct gs_flag *flag)
+{
+    return gs_slice_is(gs_slice_of(flag->value), "BASE");
 }
 
 int gs_roots_make(struct gs_roots *roots, const char *const *paths, size_t count,

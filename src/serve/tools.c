@@ -170,15 +170,20 @@ static int fail_argument(const struct gs_verb *verb, const char *name, struct gs
 {
     struct gs_suggestion suggestion = { gs_slice_of(name) };
 
+    gs_error_set(err, 0, GS_ERROR_USAGE, "%s has no argument '%s'", identifier(verb->name).text,
+                 name);
     for (const struct gs_flag *const *flag = verb->flags; flag && *flag; flag++) {
         if (gs_is_served_flag(*flag))
             gs_suggestion_offer(&suggestion, (*flag)->name);
+        else if (strcmp(identifier((*flag)->name).text, name) == 0)
+            return gs_hint(err, "--%s needs the command line.", (*flag)->name);
     }
-    gs_error_set(err, 0, GS_ERROR_USAGE, "%s has no argument '%s'", identifier(verb->name).text,
-                 name);
     if (suggestion.best)
         return gs_hint(err, "Did you mean %s?", identifier(suggestion.best).text);
-    return gs_hint(err, "Flags that write or name other files need the command line.");
+    if (verb->operand)
+        return gs_hint(err, "Its operand is %s; tools/list has the other arguments.",
+                       identifier(verb->operand).text);
+    return gs_hint(err, "tools/list has its arguments.");
 }
 
 static int take_flag(struct reading *reading, const char *name, const char *text,
@@ -193,6 +198,9 @@ static int take_flag(struct reading *reading, const char *name, const char *text
         return 0;
     if (!flag->value && strcmp(text, "true") != 0)
         return gs_fail(err, GS_ERROR_USAGE, "%s must be true or false", name);
+    if (gs_flag_names_input(flag) &&
+        gs_roots_admit(reading->roots, text, reading->arena, &text, err))
+        return -1;
     reading->settings[call->setting_count++] =
         (struct gs_setting){ flag->name, flag->value ? text : "" };
     return 0;

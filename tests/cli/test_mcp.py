@@ -102,10 +102,10 @@ def test_the_official_client_lists_and_calls_every_tool(gpuscope, examples, serv
             assert data == examples.run(shlex.split(command)).envelope["data"], command
 
 
-def test_no_tool_writes_or_names_another_file(serve, trace, inputs):
+def test_no_tool_writes(serve, trace, inputs):
     server = serve()
     for tool in server.ask(request(1, "tools/list"))["result"]["tools"]:
-        assert not {"output", "diff", "env", "print"} & set(tool["inputSchema"]["properties"])
+        assert not {"output", "env", "print"} & set(tool["inputSchema"]["properties"])
     for verb in WRITERS:
         call = request(1, "tools/call", name=tool_name(verb), arguments={"trace": str(trace)})
         assert server.ask(call)["error"]["code"] == -32602
@@ -113,9 +113,32 @@ def test_no_tool_writes_or_names_another_file(serve, trace, inputs):
 
 
 def test_flame_is_served_without_its_output(serve, trace, inputs):
-    for arguments in ({"output": "a.svg"}, {"diff": trace.name}, {"to": "svg"}):
+    for arguments in ({"output": "a.svg"}, {"to": "svg"}):
         assert "error" in serve().envelope("flame", trace=trace.name, **arguments)
     assert list(inputs.iterdir()) == [trace]
+
+
+def test_a_base_to_compare_with_must_be_served_too(serve, inputs, tmp_path):
+    for path, count in ((inputs / "new", 5), (inputs / "old", 3), (tmp_path / "outside", 2)):
+        path.write_text(f"main;work {count}\n")
+    server = serve()
+    data = server.envelope("flame", trace="new", diff="old")["data"]
+    assert (data["total"], data["base_total"]) == (5, 3)
+    for base in ("../outside", "-"):
+        error = server.envelope("flame", trace="new", diff=base)["error"]
+        assert error["code"] == "input.not-served"
+
+
+def test_an_offset_past_the_limit_is_not_taken_for_the_end(serve, trace):
+    envelope = serve().envelope("search", trace=trace.name, limit=2, offset=2)
+    assert envelope["data"]["rows"] == [] and envelope["data"]["total_matched"] > 2
+    assert [each["code"] for each in envelope["meta"]["warnings"]] == ["offset-past-end"]
+
+
+def test_an_unknown_argument_is_told_from_one_that_is_withheld(serve, trace):
+    server = serve()
+    assert "operand" in server.envelope("sql", trace=trace.name, text="x")["error"]["hint"]
+    assert "command line" in server.envelope("flame", trace=trace.name, output="x")["error"]["hint"]
 
 
 def test_only_safe_variables_leave(serve, examples):

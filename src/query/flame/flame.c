@@ -204,7 +204,7 @@ static const struct gs_flag *const flags[] = {
     FLAG("exclude", "REGEX", "Drop stacks with a frame that contains a match", .repeatable = true),
     FLAG("focus", "REGEX", "Keep stacks from their outermost matching frame on",
          .repeatable = true),
-    FLAG("diff", "BASE", "Compare with another trace or folded file", .is_local = true),
+    FLAG("diff", "BASE", "Compare with another trace or folded file"),
     FLAG("inverted", NULL,
          "Write each stack from its leaf, so that callers hang under what they call"),
     FLAG("icicle", NULL, "Draw the root on top"),
