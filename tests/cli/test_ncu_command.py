@@ -121,6 +121,19 @@ def test_secret_arguments_are_redacted_and_others_kept(gpuscope, write):
     assert SECRET not in outcome.text and "secret" in data["warnings"][0]
 
 
+def test_secrets_in_other_spellings_and_in_urls(gpuscope, write):
+    key = "0123456789abcdef0123"
+    hiding = ["--api-keys", "%", "--secrets=%", "--secretkey=%", "--azure-key=%", "--db-pwd=%"]
+    hiding += ["https://%@git.invalid/a", "https://x.invalid/a?X-Amz-Signature=%&sig=%"]
+    plain = ["--json-keys", "text", "--signature=serving", "ssh://git@git.invalid/a"]
+    variables = dict.fromkeys(["SLACK_WEBHOOK_URL", "SENTRY_DSN"], f"https://x.invalid/{key}")
+    export = program(arguments=[w.replace("%", key) for w in hiding] + plain, variables=variables)
+    outcome = gpuscope.run("ncu-command", write(export), "kernel:1", "--env", "all")
+    expected = [word.replace("%", "REDACTED") for word in hiding] + plain
+    assert outcome.envelope["data"]["launch_recipe"]["args"] == expected
+    assert key not in outcome.text
+
+
 def test_launches_that_share_a_command(gpuscope, write):
     export = Export()
     for number, pid in enumerate((100, 200)):

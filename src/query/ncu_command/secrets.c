@@ -5,9 +5,13 @@
 #include "base/text.h"
 
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+#define KEY_OWNERS                                                                         \
+    "api,access,secret,private,auth,license,app,account,encryption,signing,master,client," \
+    "service,session,subscription,aws,azure,google,ngc,nvidia,wandb,comet,neptune,openai," \
+    "anthropic,hf"
 
 enum {
-    SHORTEST_KEY = 16 /* characters after a known prefix */
+    SHORTEST_KEY = 16 /* characters after a known prefix, or in place of a URL's user */
 };
 
 /* Removes the last word of a name such as --api-key, HF_TOKEN or authToken. */
@@ -35,22 +39,27 @@ static bool names_secret(struct gs_slice name)
     if (gs_is_one_of(last, "token"))
         return !gs_is_one_of(before, "bos,eos,pad,unk,sep,cls,mask,stop,start,end,first,last,max,"
                                      "min,num,per,special,image");
+    if (gs_is_one_of(last, "key,keys") && gs_is_one_of(before, KEY_OWNERS))
+        return true;
     if (gs_is_one_of(last, "key"))
-        return !before.size || gs_is_one_of(before, "api,access,secret,private,auth,license,app,"
-                                                    "account,encryption,wandb,openai,hf");
-    if (gs_is_one_of(last, "pass"))
+        return !before.size;
+    if (gs_is_one_of(last, "pass,pwd"))
         return gs_is_one_of(before, "db,user,proxy,admin");
     if (gs_is_one_of(last, "auth"))
         return !gs_is_one_of(before, "no,use,enable,disable,skip");
-    return gs_is_one_of(last, "secret,password,passwd,passphrase,credential,credentials,cookie,"
-                              "apikey,authtoken,accesstoken,authorization");
+    if (gs_is_one_of(last, "signature")) /* of a presigned URL */
+        return gs_is_one_of(before, "amz,goog");
+    return gs_is_one_of(last, "secret,secrets,password,passwd,passphrase,credential,credentials,"
+                              "cookie,authorization,sig,apikey,accesskey,secretkey,privatekey,"
+                              "apitoken,authtoken,accesstoken,hftoken");
 }
 
 bool gs_is_secret_variable(const char *name)
 {
     static const char *const signs[] = { "TOKEN",      "SECRET",     "PASSWORD",    "PASSWD",
                                          "CREDENTIAL", "COOKIE",     "AUTH",        "API_KEY",
-                                         "APIKEY",     "ACCESS_KEY", "PRIVATE_KEY", "PASSPHRASE" };
+                                         "APIKEY",     "ACCESS_KEY", "PRIVATE_KEY", "PASSPHRASE",
+                                         "WEBHOOK" };
     struct gs_slice rest = gs_slice_of(name), last = take_last_word(&rest);
 
     for (size_t i = 0; i < GS_COUNT(signs); i++) {
@@ -58,7 +67,7 @@ bool gs_is_secret_variable(const char *name)
             return true;
     }
     /* PWD alone is the working folder. */
-    return gs_is_one_of(last, "key,pass,pat") || (rest.size && gs_is_one_of(last, "pwd"));
+    return gs_is_one_of(last, "key,keys,pass,pat,dsn") || (rest.size && gs_is_one_of(last, "pwd"));
 }
 
 static size_t name_size(const char *text)
@@ -92,15 +101,17 @@ struct stretch {
     size_t offset, size;
 };
 
-/* After "://": the password of user:password@host. */
+/* After "://": the password of user:password@host, or the key of key@host. */
 static struct stretch find_password(const char *text)
 {
     size_t size = strcspn(text, "/ \t\n\"'");
     const char *at = memrchr(text, '@', size);
     const char *colon = at ? memchr(text, ':', (size_t)(at - text)) : NULL;
 
-    return colon ? (struct stretch){ (size_t)(colon + 1 - text), (size_t)(at - colon - 1) }
-                 : (struct stretch){ 0 };
+    if (colon)
+        return (struct stretch){ (size_t)(colon + 1 - text), (size_t)(at - colon - 1) };
+    size = strspn(text, ALPHANUMERIC "_");
+    return (struct stretch){ 0, text + size == at && size >= SHORTEST_KEY ? size : 0 };
 }
 
 /* The value after a secret's name, as in a shell line, a URL, a header or JSON. */
