@@ -325,6 +325,24 @@ def test_a_bad_size_is_a_usage_error(gpuscope, trace, tmp_path, flag):
     gpuscope.error("viz", "timeline", trace, flag, status=2, cwd=tmp_path)
 
 
+def test_a_dash_prints_the_figure(gpuscope, trace, tmp_path):
+    gpuscope.row("viz", "timeline", trace, "-o", tmp_path / "a.svg")
+    printed = gpuscope.run("viz", "timeline", trace, "-o", "-", cwd=tmp_path).succeeded().text
+    assert printed == (tmp_path / "a.svg").read_text() and not (tmp_path / "-").exists()
+
+
+def test_an_svg_never_takes_the_name_of_another_format(gpuscope, trace, tmp_path):
+    error = gpuscope.error("viz", "timeline", trace, "-o", tmp_path / "a.PNG", status=2)
+    assert ".svg" in error["hint"] and not (tmp_path / "a.PNG").exists()
+
+
+def test_a_device_is_chosen_as_in_other_verbs(draw, write):
+    export = kernels((0, 10))
+    export.kernel("k", 0, 30, device=1)
+    tracks = draw(write(export), "--device", 1).tracks
+    assert [key.split("|")[2] for key in tracks] == ["dev:1"] * 3
+
+
 def test_a_figure_goes_in_the_working_folder_but_never_into_an_input(gpuscope, ranks, tmp_path):
     row = gpuscope.row("viz", "timeline", ranks, cwd=tmp_path)
     assert Path(row["full_path"]) == tmp_path / row["path"] and (tmp_path / row["path"]).is_file()

@@ -198,6 +198,9 @@ struct gs_viz_file {
     int64_t bytes;
 };
 
+int gs_viz_check_output(const struct gs_call *call, struct gs_error *err);
+/* With `-o -`, the figure takes the answer's place. */
+bool gs_viz_print_if_asked(struct gs_viz_figure *figure);
 int gs_viz_write(struct gs_viz_figure *figure, uint64_t request_hash, struct gs_viz_file *file,
                  struct gs_error *err);
 

@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "output/display.h"
 #include "query/export/place.h"
 #include "query/viz/canvas.h"
@@ -113,6 +114,34 @@ static int write_draft(struct gs_viz_figure *figure, const struct gs_staging *st
     if (fclose(file) != 0 && !failure)
         failure = errno;
     return failure ? gs_fail_unwritten(err, failure, staging->path) : 0;
+}
+
+static int print_figure(const void *figure, FILE *file, struct gs_error *err)
+{
+    struct gs_sink out = { file };
+
+    gs_viz_draw((struct gs_viz_figure *)figure, &out);
+    return gs_sink_finish(&out, err);
+}
+
+bool gs_viz_print_if_asked(struct gs_viz_figure *figure)
+{
+    if (!gs_slice_is(gs_slice_of(gs_call_text(figure->query->call, "output")), "-"))
+        return false;
+    figure->query->result->document = (struct gs_document){ print_figure, figure };
+    return true;
+}
+
+int gs_viz_check_output(const struct gs_call *call, struct gs_error *err)
+{
+    const char *path = gs_call_text(call, "output"), *dot = path ? strrchr(path, '.') : NULL;
+
+    if (!dot || !gs_is_one_of(gs_slice_of(dot + 1), "png,jpg,jpeg,gif,webp,pdf,eps,svgz,gz,zst"))
+        return 0;
+    gs_error_set(err, 0, GS_ERROR_USAGE, "a figure is a plain SVG, and cannot be what '%s' says",
+                 path);
+    return gs_hint(err,
+                   "End the name in .svg. A browser or rsvg-convert makes a PNG or PDF of it.");
 }
 
 int gs_viz_write(struct gs_viz_figure *figure, uint64_t request_hash, struct gs_viz_file *file,

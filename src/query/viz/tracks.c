@@ -82,6 +82,9 @@ static bool selects(const struct gs_viz_figure *figure, const struct gs_viz_spec
     if (track->kind != kinds[spec->kind] || !gs_process_passes(&figure->filter, process) ||
         !agrees(spec->pid, process->pid) || !agrees(spec->rank, process->rank))
         return false;
+    if (track->device != GS_NONE &&
+        !gs_device_passes(&figure->filter, trace, &trace->devices.items[track->device]))
+        return false;
     if (track->kind == GS_VIZ_RANGES || track->kind == GS_VIZ_CALLS)
         return track->kind == GS_VIZ_CALLS || track->depth == spec->depth;
 

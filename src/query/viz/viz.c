@@ -104,8 +104,9 @@ static uint64_t hash_request(const struct gs_viz_figure *figure)
 {
     const struct gs_viz_request *request = &figure->request;
     const int64_t numbers[] = { figure->window.start, figure->window.end,  figure->filter.to,
-                                figure->filter.pid,   figure->filter.rank, request->width_px,
-                                request->max_tracks,  request->max_items,  request->has_density };
+                                figure->filter.pid,   figure->filter.rank, figure->filter.device,
+                                request->width_px,    request->max_tracks, request->max_items,
+                                request->has_density };
     const double pixels[] = { request->min_interval_px, request->density_bin_px,
                               request->min_label_px };
     uint64_t hash =
@@ -126,7 +127,7 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
     if (!figure)
         return gs_fail_memory(err);
     if (gs_result_keep(result, (struct gs_result_resource){ figure, release }, err) ||
-        gs_query_open(call, result, &figure->query, err) ||
+        gs_viz_check_output(call, err) || gs_query_open(call, result, &figure->query, err) ||
         gs_viz_parse(figure->query, &figure->request, err) || find_window(figure, err) ||
         gs_viz_list_tracks(figure, err) || prepare_host_tracks(figure, err) ||
         gs_viz_gather(figure, err) ||
@@ -134,6 +135,8 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
         return -1;
     note_omissions(figure);
     note_shared_gpus(figure);
+    if (gs_viz_print_if_asked(figure))
+        return 0;
 
     uint64_t hash = hash_request(figure);
 
@@ -142,7 +145,8 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
 
 #define FLAG(...) (&(const struct gs_flag){ __VA_ARGS__ })
 static const struct gs_flag *const flags[] = {
-    FLAG("output", "PATH", "The SVG file to write; without it, one in the working folder",
+    FLAG("output", "PATH",
+         "The SVG file to write, or - to print it; without it, one in the working folder",
          .letter = 'o', .is_local = true),
     &gs_flag_from,
     &gs_flag_to,
@@ -163,6 +167,7 @@ static const struct gs_flag *const flags[] = {
     FLAG("min-label-px", "PX", "Label no narrower bar", "48"),
     &gs_flag_process,
     &gs_flag_rank,
+    &gs_flag_device,
     &gs_flag_strict,
     NULL,
 };
