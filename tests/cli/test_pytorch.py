@@ -152,6 +152,15 @@ def test_a_step_owns_the_launches_of_every_thread_once(gpuscope, run):
     assert (row["total_gpu_ns"], row["total_comm_ns"]) == (75 * US, 70 * US)
 
 
+def test_a_range_without_an_end_has_no_length_to_add(gpuscope, write_json):
+    opened = [point("B", name, 50, cat="user_annotation") for name in ("load", "never")]
+    path = write_json(span("user_annotation", "load", 10, 20), *opened, kernel("k", 900, 5))
+    load, never = gpuscope.rows("pytorch", "slices", path, "--aggregate")
+    assert (load["instances"], load["unfinished_instances"]) == (2, 1)
+    assert load["total_cpu_ns"] == load["avg_cpu_ns"] == 20 * US
+    assert not {"total_cpu_ns", "avg_cpu_ns"} & set(never)
+
+
 def test_slices_without_gpu_work_have_no_gpu_time(gpuscope, write_json):
     envelope = gpuscope.envelope("pytorch", "slices", write_json(EVENTS[0]))
     assert "attributed_gpu_ns" not in envelope["data"]["rows"][0]

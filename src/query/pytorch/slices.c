@@ -10,7 +10,7 @@ struct row {
     int64_t start_ns, duration_ns, rank, step, unfinished, child_count;
     int64_t attributed_gpu_ns, attributed_comm_ns;
     const char *scope;
-    int64_t instances, total_cpu_ns, total_gpu_ns, total_comm_ns;
+    int64_t instances, unfinished_instances, total_cpu_ns, total_gpu_ns, total_comm_ns;
     double avg_cpu_ns;
 };
 
@@ -30,7 +30,8 @@ static const struct gs_field row_fields[] = {
     ROW(attributed_comm_ns, GS_DURATION, "The part of that which is communication"),
     ROW(scope, GS_SYMBOL, "The group's name or step"),
     ROW(instances, GS_QUANTITY, "Ranges in the group"),
-    ROW(total_cpu_ns, GS_DURATION, "Sum of their lengths"),
+    ROW(unfinished_instances, GS_QUANTITY, "Those with no end, whose lengths are not known"),
+    ROW(total_cpu_ns, GS_DURATION, "Sum of the others' lengths"),
     ROW(total_gpu_ns, GS_DURATION, "Sum of their attributed_gpu_ns"),
     ROW(total_comm_ns, GS_DURATION, "Sum of their attributed_comm_ns"),
     ROW(avg_cpu_ns, GS_REAL_DURATION, "Their mean length"),
@@ -52,6 +53,7 @@ static const struct gs_view_column columns[] = {
     { "total_gpu_ns", "GPU sum" },
     { "total_comm_ns", "In collectives" },
     { "instances", "Ranges" },
+    { "unfinished_instances", "Unfinished" },
     { NULL },
 };
 
@@ -224,7 +226,7 @@ static struct row *group_of(const struct slices *slices, struct groups *groups,
     fresh.scope = groups->by_step ? gs_torch_number(id, query->arena)
                                   : gs_label_name(query->trace, gs_event_get(range, GS_COL_LABEL));
     fresh.key = fresh.scope ? gs_arena_printf(query->arena, "scope|%s", fresh.scope) : NULL;
-    fresh.instances = fresh.total_cpu_ns = 0;
+    fresh.instances = 0;
     fresh.total_gpu_ns = fresh.total_comm_ns = slices->comm ? 0 : GS_NONE;
     return fresh.key && gs_vector_push(&groups->rows, fresh) ? &groups->rows.items[number] : NULL;
 }
@@ -244,8 +246,13 @@ static bool add_to_group(const struct slices *slices, struct groups *groups, siz
     if (!reach)
         return false;
     row->instances++;
-    row->total_cpu_ns += gs_event_get(range, GS_COL_DURATION);
-    row->avg_cpu_ns = (double)row->total_cpu_ns / (double)row->instances;
+    if (gs_event_label(slices->torch->query->trace, range)->flags & GS_LABEL_UNFINISHED) {
+        row->unfinished_instances = gs_or(row->unfinished_instances, 0) + 1;
+    } else {
+        row->total_cpu_ns = gs_or(row->total_cpu_ns, 0) + gs_event_get(range, GS_COL_DURATION);
+        row->avg_cpu_ns = (double)row->total_cpu_ns /
+                          (double)(row->instances - gs_or(row->unfinished_instances, 0));
+    }
     /* A range inside another of its group has no work of its own to add. */
     if (slices->comm && gs_event_end(range) > *reach) {
         row->total_gpu_ns += slices->chosen.ranges.items[index].total_ns;
