@@ -126,6 +126,26 @@ static int show(const struct gs_recipe *recipe, struct gs_result *result, struct
     return 0;
 }
 
+static int fail_unknown(struct gs_suggestion suggestion, struct gs_error *err)
+{
+    struct gs_buffer related = { 0 };
+
+    for (const struct gs_recipe *recipe = gs_recipes; recipe->id; recipe++) {
+        if (gs_is_one_of(suggestion.typed, recipe->keywords))
+            gs_buffer_printf(&related, "%s%s", related.size ? ", " : "", recipe->id);
+    }
+    gs_error_set(err, 0, "recipes.unknown", "there is no recipe called '%s'",
+                 suggestion.typed.data);
+    if (related.size)
+        gs_error_set_hint(err, "These are about it: %s.", gs_buffer_text(&related));
+    else if (suggestion.best)
+        gs_error_set_hint(err, "Did you mean %s?", suggestion.best);
+    else
+        gs_error_set_hint(err, "gpuscope recipes lists them.");
+    gs_buffer_free(&related);
+    return -1;
+}
+
 static int run(const struct gs_call *call, struct gs_result *result, struct gs_error *err)
 {
     if (!call->operand_count)
@@ -138,10 +158,7 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
             return show(recipe, result, err);
         gs_suggestion_offer(&suggestion, recipe->id);
     }
-    gs_error_set(err, 0, "recipes.unknown", "there is no recipe called '%s'", call->operands[0]);
-    if (suggestion.best)
-        return gs_hint(err, "Did you mean %s?", suggestion.best);
-    return gs_hint(err, "gpuscope recipes lists them.");
+    return fail_unknown(suggestion, err);
 }
 
 static const struct gs_example examples[] = {

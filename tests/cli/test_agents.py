@@ -45,6 +45,7 @@ def test_one_recipe_is_its_row_with_a_body_and_keywords(gpuscope):
     whole = gpuscope.data("recipes", row["id"])
     assert whole.pop("body") and whole.pop("keywords") and whole == row
     assert "gpu-idle-audit" in gpuscope.error("recipes", "gpu-idle-audi")["hint"]
+    assert "memory-peak" in gpuscope.error("recipes", "oom")["hint"]
     gpuscope.error("recipes", row["id"], row["id"], status=2)
 
 

@@ -221,3 +221,13 @@ def test_samples_of_rocm_systems_profiler(gpuscope, inputs):
 def test_errors_have_veloqs_codes_and_a_next_step(gpuscope, namesakes, flags, code):
     error = gpuscope.error("metrics", namesakes, *flags.split())
     assert error["code"] == f"nsys.{code}" and error["hint"]
+
+
+def test_errors_point_to_the_types_that_would_answer(gpuscope, namesakes):
+    assert "--type`: cpu-sampling" in gpuscope.error("metrics", namesakes)["hint"]
+    assert "mean 'cpu-sampling'" in gpuscope.error("metrics", namesakes, "--type", "cpu")["hint"]
+
+
+def test_a_thread_without_samples_is_said_to_have_none(gpuscope, namesakes):
+    envelope = gpuscope.envelope("metrics", namesakes, "--type", "cpu-sampling", "--tid", 7)
+    assert "No sample passes" in envelope["meta"]["warnings"][0]["message"]

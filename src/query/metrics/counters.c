@@ -303,7 +303,7 @@ static void add_view(const struct answer *answer)
         { "coverage", "Covers" },
         { "p50", "Median" },
         { "p95", "p95" },
-        { "time_weighted_mean", "Over time" },
+        { "time_weighted_mean", "Mean by time" },
         { NULL },
     };
     static const struct gs_view_column bucket_columns[] = {

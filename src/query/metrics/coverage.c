@@ -79,11 +79,15 @@ static struct gs_list pair_of(struct gs_span span, struct gs_arena *arena)
 const char *gs_coverage_text(const struct gs_metrics *metrics,
                              const struct gs_metrics_common *common)
 {
+    static const char *const words[2][2] = { { "samples cover", "sample covers" },
+                                             { "switches in or out cover", "switch covers" } };
     const struct coverage *coverage = common->coverage;
 
+    if (!coverage->samples_total && !coverage->covered_ns)
+        return NULL;
     return gs_arena_printf(metrics->query->arena, "%s %s %.1f%% of the %s's %s",
                            gs_human_count(coverage->samples_total).text,
-                           coverage->samples_total == 1 ? "sample covers" : "samples cover",
+                           words[metrics->type == GS_METRICS_SCHED][coverage->samples_total == 1],
                            floor(1000 * coverage->ratio) / 10,
                            metrics->filter.has_window ? "window" : "trace",
                            gs_human_duration(coverage->trace_ns).text);
@@ -114,7 +118,9 @@ const struct gs_metrics_common *gs_metrics_common_of(const struct gs_metrics *me
     };
     if (coverage->ratio < LOW_COVERAGE)
         gs_result_warn(query->result, "warn", "coverage-low",
-                       "The samples cover less than 90% of the time asked about, so these figures "
-                       "may not hold for all of it.");
+                       evidence.samples || coverage->covered_ns
+                           ? "The samples cover less than 90% of the time asked about, so these "
+                             "figures may not hold for all of it."
+                           : "No sample passes the filters, so nothing is known of that time.");
     return common;
 }

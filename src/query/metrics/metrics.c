@@ -10,26 +10,29 @@ static const struct type {
     const char *name, *aliases;
     int (*answer)(struct gs_metrics *metrics, int64_t *matched, struct gs_error *err);
     const struct gs_shape *shape;
+    enum gs_capability capability;
     const char *evidence, *how_to_record;
 } types[GS_METRICS_TYPE_COUNT] = {
-    [GS_METRICS_GPU] = { "gpu", "", gs_metrics_counters, &gs_counters_shape,
+    [GS_METRICS_GPU] = { "gpu", "", gs_metrics_counters, &gs_counters_shape, GS_HAS_GPU_METRICS,
                          "GPU counters (GPU_METRICS, from nsys profile --gpu-metrics-devices=all)",
                          "On AMD, record them with rocprof-sys-run and ROCPROFSYS_USE_AMD_SMI=ON, "
                          "or for each kernel with rocprofv3 --pmc." },
     [GS_METRICS_NIC] = { "nic", "network", gs_metrics_counters, &gs_counters_shape,
+                         GS_HAS_NIC_METRICS,
                          "network counters (NET_NIC_METRIC, from nsys profile --nic-metrics)",
                          "Record it again with that option. Network counters of other profilers "
                          "are in `gpuscope telemetry`." },
     [GS_METRICS_TELEMETRY] = { "telemetry", "counters", gs_metrics_counters, &gs_counters_shape,
-                               "counters over time",
+                               GS_HAS_COUNTERS, "counters over time",
                                "Record them with rocprof-sys-run and ROCPROFSYS_USE_AMD_SMI=ON, or "
                                "with nsys profile --gpu-metrics-devices=all." },
     [GS_METRICS_SAMPLING] = { "cpu-sampling", "cpu_sampling,cpu-ip,cpu_ip", gs_metrics_sampling,
-                              &gs_sampling_shape,
+                              &gs_sampling_shape, GS_HAS_COMPOSITE_EVENTS,
                               "CPU samples (COMPOSITE_EVENTS, from nsys profile --sample)",
                               "Record it with --sample=process-tree, or on AMD with "
                               "rocprof-sys-sample." },
     [GS_METRICS_SCHED] = { "cpu-sched", "cpu_sched,sched", gs_metrics_sched, &gs_sched_shape,
+                           GS_HAS_SCHED_EVENTS,
                            "thread switches (SCHED_EVENTS, from nsys profile --cpuctxsw)",
                            "Record it with --cpuctxsw=process-tree." },
 };
@@ -37,11 +40,23 @@ static const struct type {
 int gs_metrics_refuse_missing(const struct gs_metrics *metrics, struct gs_error *err)
 {
     const struct type *type = &types[metrics->type];
+    struct gs_buffer others = { 0 };
     char code[sizeof(err->code)];
 
+    for (const struct type *other = types; other < types + GS_METRICS_TYPE_COUNT; other++) {
+        if (other != type && gs_trace_has(metrics->query->trace, other->capability))
+            gs_buffer_printf(&others, "%s%s", others.size ? ", " : "", other->name);
+    }
     snprintf(code, sizeof(code), "nsys.query.metrics-%s-table-missing", type->name);
     gs_error_set(err, 0, code, "%s has no %s", metrics->query->input->source_path, type->evidence);
-    return gs_hint(err, "%s `gpuscope summary` lists what the trace has.", type->how_to_record);
+    if (others.size)
+        gs_error_set_hint(err, "%s This trace has these for `gpuscope metrics --type`: %s.",
+                          type->how_to_record, gs_buffer_text(&others));
+    else
+        gs_error_set_hint(err, "%s `gpuscope summary` lists what the trace has.",
+                          type->how_to_record);
+    gs_buffer_free(&others);
+    return -1;
 }
 
 static int parse_type(const char *word, struct gs_metrics *metrics, struct gs_error *err)
@@ -59,6 +74,9 @@ static int parse_type(const char *word, struct gs_metrics *metrics, struct gs_er
     }
     gs_error_set(err, 0, "nsys.command.metrics-unknown-source",
                  "there is no --type '%s' of metrics", word);
+    /* By its letters alone, "cpu" is nearest to gpu. */
+    if (gs_starts_with(word, "cpu") && suggestion.best == types[GS_METRICS_GPU].name)
+        suggestion.best = types[GS_METRICS_SAMPLING].name;
     gs_hint_choices(err, suggestion.best, "gpu, nic, telemetry, cpu-sampling, cpu-sched");
     return -1;
 }
