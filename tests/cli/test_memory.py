@@ -154,6 +154,13 @@ def test_rocm_frees_take_their_size_and_scratch_replaces_itself(gpuscope, inputs
     assert stacks(row) == {("load",): 1000, (): 80}
 
 
+def test_a_counter_that_reads_only_zero_has_no_peak(gpuscope, write_json):
+    opening = chrome.point("C", "Allocated Memory", 10, args={"depth": 0})
+    envelope = gpuscope.envelope("memory", write_json(chrome.kernel("k", 0, 50), opening))
+    assert [row["peak_bytes"] for row in envelope["data"]["rows"]] == [None]
+    assert "counter-only-zero" in [note["code"] for note in envelope["quality"]]
+
+
 def test_counters_alone_give_use_over_time(gpuscope, inputs):
     events = [
         chrome.point("C", name, time, args={"value": value})

@@ -5,6 +5,7 @@
 struct gauge {
     double bytes_per_unit; /* 0 for other counters */
     bool is_known, lacks_unit;
+    bool has_zero, has_more; /* among its readings */
 };
 
 static double bytes_in(struct gs_slice unit)
@@ -75,7 +76,7 @@ static struct gauge judge(const struct gs_query *query, int64_t label)
     return gauge;
 }
 
-static int take_reading(struct gs_memory *memory, const struct gauge *gauge, struct gs_event event,
+static int take_reading(struct gs_memory *memory, struct gauge *gauge, struct gs_event event,
                         struct gs_error *err)
 {
     const struct gs_place *place = &gs_event_lane(memory->query->trace, event)->place;
@@ -99,9 +100,30 @@ static int take_reading(struct gs_memory *memory, const struct gauge *gauge, str
         memory->unavailable++;
         return 0;
     }
+    *(bytes > 0 ? &gauge->has_more : &gauge->has_zero) = true;
     pool->readings += gs_in_window(&memory->filter, time, time);
     gs_level_set(&pool->used, &memory->axis, time, llround(bytes), event.position);
     return 0;
+}
+
+/* rpd's converter opens a counter of memory with a 0, even if no allocation was traced. */
+static void finish(struct gs_memory *memory, const struct gauge *gauges, size_t first_pool)
+{
+    int64_t blank = 0;
+
+    for (size_t i = first_pool; i < memory->pools.count; i++) {
+        struct gs_pool *pool = &memory->pools.items[i];
+        const struct gauge *gauge =
+            &gauges[gs_min_size((size_t)pool->counter, memory->query->trace->label_count)];
+
+        gs_level_finish(&pool->used, &memory->axis, 0);
+        if (gauge->has_zero && !gauge->has_more) {
+            pool->used = gs_level_unknown(NULL);
+            blank++;
+        }
+    }
+    gs_query_note(memory->query, "warn", "counter-only-zero", blank, "counter reads",
+                  "counters read", "only 0, which is taken to mean that nothing was measured.");
 }
 
 int gs_memory_read_counters(struct gs_memory *memory, struct gs_error *err)
@@ -127,7 +149,6 @@ int gs_memory_read_counters(struct gs_memory *memory, struct gs_error *err)
                 return -1;
         }
     }
-    for (size_t i = first_pool; i < memory->pools.count; i++)
-        gs_level_finish(&memory->pools.items[i].used, &memory->axis, 0);
+    finish(memory, gauges, first_pool);
     return 0;
 }
