@@ -60,6 +60,11 @@ if(CLI_SOURCES)
   target_link_libraries(gpuscope PRIVATE libgpuscope)
 endif()
 
+if(NOT GS_FUZZ)
+  add_subdirectory(capture)
+  add_dependencies(gpuscope capture)
+endif()
+
 add_subdirectory(bench bench-objects) # build/bench holds the benchmarks' data
 if(GS_TESTS OR GS_FUZZ)
   add_subdirectory(tests/fuzz)
@@ -67,4 +72,7 @@ endif()
 if(GS_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
+endif()
+if(NOT GS_FUZZ)
+  add_subdirectory(tests/programs) # the benchmarks record them too
 endif()

@@ -114,6 +114,15 @@ static bool is_comment(const char *word)
     return word[1] == '-' && isspace((unsigned char)word[strcspn(word, "= \t\r\n")]);
 }
 
+/* Whether the plain words so far are a verb that takes a command, and that command's first. */
+static bool has_begun_command(const struct scan *scan)
+{
+    const struct gs_verb *verb =
+        scan->plain_count > 1 ? gs_program_verb_named(scan->plain[0], scan->plain[1]) : NULL;
+
+    return verb && verb->takes_command && scan->plain_count > (strchr(verb->name, ' ') ? 2U : 1U);
+}
+
 /* It reads on past a bad flag, because a later --format decides how that is reported. */
 static void scan_words(struct scan *scan)
 {
@@ -122,6 +131,7 @@ static void scan_words(struct scan *scan)
     for (size_t i = 0; i < scan->count; i++) {
         const char *word = scan->words[i];
 
+        flags_ended |= has_begun_command(scan);
         if (flags_ended || word[0] != '-' || !word[1] || is_comment(word))
             scan->plain[scan->plain_count++] = word;
         else if (strcmp(word, "--") == 0)
@@ -356,6 +366,8 @@ int gs_parse_arguments(const char *program, char *const *words, size_t count,
         request->family = choice.unknown;
     if (request->wants_version || (request->wants_help && (!choice.unknown || request->family)))
         return 0;
+    if (choice.verb && choice.verb->answers_on_stderr)
+        request->format = GS_FORMAT_TABLE;
     if (choose_format(scan.format, &request->format, err))
         return -1;
     /* The value of an unknown flag is no mistyped verb. */

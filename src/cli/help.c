@@ -93,7 +93,7 @@ static void write_usage(struct help *help, const struct gs_verb *verb)
     gs_buffer_printf(line, "  gpuscope %s", verb->name);
     if (verb->input)
         gs_buffer_printf(line, " %s...", verb->input);
-    if (verb->operand)
+    if (verb->operand && !verb->takes_command)
         gs_buffer_printf(line, verb->operand_is_optional ? " [%s%s]" : " %s%s", verb->operand,
                          verb->operand_is_single ? "" : "...");
     for (const struct gs_flag *const *flag = verb->flags; flag && *flag; flag++) {
@@ -102,7 +102,10 @@ static void write_usage(struct help *help, const struct gs_verb *verb)
         else if ((*flag)->required)
             gs_buffer_printf(line, " --%s %s", (*flag)->name, (*flag)->value);
     }
-    gs_buffer_add_text(line, " [flags]\n");
+    gs_buffer_add_text(line, " [flags]");
+    if (verb->takes_command)
+        gs_buffer_printf(line, " -- %s [ARGUMENT...]", verb->operand);
+    gs_buffer_add_char(line, '\n');
     write_heading(help, "Usage");
     gs_sink_text(&help->out, gs_buffer_text(line));
 }

@@ -6,6 +6,7 @@
 #include "cli/help.h"
 #include "cli/terminal.h"
 #include "output/output.h"
+#include "record/record.h"
 
 enum status {
     STATUS_OK = 0,
@@ -18,15 +19,23 @@ static void do_nothing(int signal_number)
     (void)signal_number;
 }
 
-/* Turns a closed pipe and a file size limit into failed writes. A handler, unlike SIG_IGN, does not
- * pass to the programs that we start. */
+/* Turns a closed pipe and a file size limit into failed writes. The programs that we start get what
+ * we were given: a handler does not pass to them, and SIG_IGN does. */
 static void survive_failed_writes(void)
 {
-    struct sigaction action = { .sa_handler = do_nothing, .sa_flags = SA_RESTART };
+    static const int signals[] = { SIGPIPE, SIGXFSZ };
+    struct sigaction action = { .sa_handler = do_nothing, .sa_flags = SA_RESTART }, former;
 
     sigemptyset(&action.sa_mask);
-    sigaction(SIGPIPE, &action, NULL);
-    sigaction(SIGXFSZ, &action, NULL);
+    for (size_t i = 0; i < GS_COUNT(signals); i++) {
+        if (sigaction(signals[i], NULL, &former) != 0 || former.sa_handler != SIG_IGN)
+            sigaction(signals[i], &action, NULL);
+    }
+}
+
+static FILE *answer_file(const struct gs_request *request)
+{
+    return request->call.verb && request->call.verb->answers_on_stderr ? stderr : stdout;
 }
 
 /* Not wrapped: a hint may hold a command to copy. */
@@ -42,6 +51,11 @@ static void complain(const char *message, const char *hint)
     gs_sink_finish(&out, &ignored);
 }
 
+static void notice(const char *line)
+{
+    complain(line, "");
+}
+
 static enum status report_failure(const struct gs_request *request, const struct gs_result *partial,
                                   const struct gs_error *failure)
 {
@@ -50,7 +64,7 @@ static enum status report_failure(const struct gs_request *request, const struct
         request->wants_document || (request->format == GS_FORMAT_TABLE && !request->call.as_veloq);
     struct gs_error err;
 
-    if (is_plain || gs_output_json_error(stdout, partial, failure, &err))
+    if (is_plain || gs_output_json_error(answer_file(request), partial, failure, &err))
         complain(failure->message, failure->hint);
     else if (request->format != GS_FORMAT_JSON)
         complain(failure->message, "");
@@ -75,35 +89,43 @@ static int write_document(const struct gs_result *result, struct gs_error *err)
     return result->document.write(result->document.object, stdout, err);
 }
 
-static int write_result(enum gs_format format, const struct gs_result *result, struct gs_error *err)
+static int write_result(const struct gs_request *request, const struct gs_result *result,
+                        struct gs_error *err)
 {
+    FILE *file = answer_file(request);
+
     if (result->document.write)
         return write_document(result, err);
-    if (format == GS_FORMAT_JSON)
-        return gs_output_json(stdout, result, err);
-    if (format == GS_FORMAT_CSV)
-        return gs_output_csv(stdout, result, err);
-    return gs_output_tables(stdout, result, gs_terminal_of(STDOUT_FILENO), err);
+    if (request->format == GS_FORMAT_JSON)
+        return gs_output_json(file, result, err);
+    if (request->format == GS_FORMAT_CSV)
+        return gs_output_csv(file, result, err);
+    return gs_output_tables(file, result, gs_terminal_of(fileno(file)), err);
 }
 
-static enum status run_verb(const struct gs_request *request)
+static int run_verb(const struct gs_request *request)
 {
     struct gs_call call = request->call;
     struct gs_progress_line progress;
     struct gs_result result;
     struct gs_error err;
-    enum status status = STATUS_OK;
+    int status = STATUS_OK;
 
+    call.notice = notice;
     gs_progress_line_attach(&progress, &call.context);
+    for (size_t i = 0; i < call.input_count; i++)
+        gs_complete_recording(call.inputs[i], &call.context);
     if (gs_verb_run(&call, &result, &err)) {
         status = report_failure(request, &result, &err);
     } else {
-        int rc = write_result(request->format, &result, &err);
+        int rc = write_result(request, &result, &err);
 
         /* Rows that streamed may have met damage that the run itself did not. */
-        if (gs_result_check(&result, &err) || rc)
+        if ((gs_result_check(&result, &err) || rc) && answer_file(request) == stdout)
             status = report_late_failure(&err);
     }
+    if (result.exit_status)
+        status = result.exit_status;
     gs_result_free(&result);
     return status;
 }
@@ -116,7 +138,7 @@ static int write_version(struct gs_error *err)
     return gs_sink_finish(&out, err);
 }
 
-static enum status serve(const struct gs_request *request)
+static int serve(const struct gs_request *request)
 {
     struct gs_error err;
     int rc;
@@ -135,7 +157,7 @@ int main(int argc, char **argv)
 {
     struct gs_request request;
     struct gs_error err;
-    enum status status;
+    int status;
 
     survive_failed_writes();
     if (gs_parse_arguments(argc ? argv[0] : "", argv + 1, argc > 1 ? (size_t)argc - 1 : 0, &request,
@@ -144,5 +166,5 @@ int main(int argc, char **argv)
     else
         status = serve(&request);
     gs_arena_free(&request.arena);
-    return (int)status;
+    return status;
 }

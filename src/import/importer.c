@@ -5,6 +5,7 @@
 #include "import/chrome/chrome.h"
 #include "import/nsys/nsys.h"
 #include "import/perfetto/perfetto.h"
+#include "import/recording/recording.h"
 #include "import/rocpd/rocpd.h"
 #include "import/rocprof_csv/rocprof_csv.h"
 #include "import/rocprof_db/rocprof_db.h"
@@ -14,11 +15,17 @@
 #include "stacks/folded.h"
 
 const struct gs_importer *const gs_importers[] = {
-    &gs_nsys_importer,        &gs_rocpd_importer,
-    &gs_rpd_importer,         &gs_tables_importer,
-    &gs_rocprof_db_importer,  &gs_rocprof_json_importer,
-    &gs_rocprof_csv_importer, &gs_chrome_importer,
-    &gs_perfetto_importer,    NULL,
+    &gs_recording_importer,
+    &gs_nsys_importer,
+    &gs_rocpd_importer,
+    &gs_rpd_importer,
+    &gs_tables_importer,
+    &gs_rocprof_db_importer,
+    &gs_rocprof_json_importer,
+    &gs_rocprof_csv_importer,
+    &gs_chrome_importer,
+    &gs_perfetto_importer,
+    NULL,
 };
 
 const struct gs_importer gs_mixed_formats = { "mixed", "Mixed-format" };
@@ -78,6 +85,8 @@ int gs_importer_for(const struct gs_source *source, const struct gs_importer **i
         return gs_hint(err, "Draw them with `gpuscope flame`.");
     }
     gs_error_set(err, 0, GS_ERROR_UNKNOWN_FORMAT, "%s is %s", source->path, describe(source));
-    return gs_hint(err, "Pass a trace of Nsight Systems (.nsys-rep, or what `nsys export` makes of "
-                        "one), of a ROCm profiler or of PyTorch, or a folder of such traces.");
+    return gs_hint(
+        err,
+        "Pass a recording, a trace of Nsight Systems (.nsys-rep, or what `nsys export` makes of "
+        "one), of a ROCm profiler or of PyTorch, or a folder of such traces.");
 }

@@ -83,6 +83,7 @@ struct gs_result {
     const void *data;
     const char *series_path; /* a list that CSV prints in place of the rows; see gs_shape_find */
     struct gs_document document;
+    int exit_status; /* if not 0, the program's own, whether the verb failed or not */
     GS_VECTOR(struct gs_view) views;
     GS_VECTOR(struct gs_result_resource) resources;
 };

@@ -47,6 +47,8 @@ struct gs_call {
     const struct gs_setting *settings;
     size_t setting_count;
     bool as_veloq; /* the program was started under that name */
+    /* Optional. Tells the user one line at once, while a program that the verb started runs. */
+    void (*notice)(const char *line);
 };
 
 struct gs_verb {
@@ -62,6 +64,8 @@ struct gs_verb {
     bool writes_only_by_flag; /* so servers offer it, without its local flags */
     bool operand_is_optional;
     bool operand_is_single;
+    bool takes_command;     /* its operands are one, so flags end where they begin */
+    bool answers_on_stderr; /* and as tables by default: standard output is that command's */
     const struct gs_shape *data_shape; /* NULL if the answer is always a document */
     /* What else it may set result->data_shape to; ends with NULL. */
     const struct gs_shape *const *other_shapes;

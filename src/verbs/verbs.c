@@ -6,10 +6,13 @@
 #include "query/launch_verbs.h"
 #include "query/pytorch/verbs.h"
 #include "query/timeline_verbs.h"
+#include "record/record.h"
 
 /* In the order of the help. */
 /* clang-format off */
 const struct gs_verb *const gs_verbs[] = {
+    &gs_verb_record,
+    &gs_verb_doctor,
     &gs_verb_overview,
     &gs_verb_info,
     &gs_verb_summary,
@@ -52,6 +55,7 @@ const struct gs_verb *const gs_verbs[] = {
 };
 
 const struct gs_verb_group gs_verb_groups[] = {
+    { "Recording", &gs_verb_record },
     { "First look", &gs_verb_overview },
     { "Events", &gs_verb_stats },
     { "Time", &gs_verb_timeline },

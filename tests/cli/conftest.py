@@ -1,9 +1,13 @@
 """Black-box tests of the gpuscope program: GPUSCOPE_BINARY, or else build/gpuscope."""
 
+import os
+import shutil
+
 import pytest
 from support import chrome_trace
 from support.examples import Examples, write_inputs
 from support.nsys_samples import training_run, write_repeated_steps
+from support.recording import Recorder
 from support.runner import BINARY, Gpuscope
 
 
@@ -62,3 +66,20 @@ def example_inputs(tmp_path_factory):
 @pytest.fixture
 def examples(gpuscope, example_inputs, tmp_path):
     return Examples(gpuscope, example_inputs, tmp_path)
+
+
+@pytest.fixture
+def record(gpuscope):
+    """record(*command, flags=[...]) gives a Recording."""
+    recorder = Recorder(gpuscope)
+    yield recorder
+    shutil.rmtree(recorder.folder, ignore_errors=True)
+
+
+@pytest.fixture(params=["this user", "unprivileged"])
+def record_as_anyone(request, record):
+    if request.param == "unprivileged":
+        if os.geteuid() != 0:
+            pytest.skip("this user has no privileges to drop")
+        record.drop_privileges()
+    return record

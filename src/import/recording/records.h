@@ -7,6 +7,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 /* An integer that is not known. Times are nanoseconds of CLOCK_BOOTTIME. */
 #define GS_REC_NONE INT64_MIN
@@ -181,6 +182,7 @@ struct gs_rec_device {
     int64_t ordinal;
     int64_t compute_units, wave_size, waves_per_unit, shared_bytes_per_unit;
     int64_t memory_bytes, clock_hz;
+    int64_t physical; /* its place among the machine's GPUs, which the launcher fills in */
 };
 
 /* A program or library in the owner's process. Texts: its path, and its build id in hex. */
@@ -210,16 +212,57 @@ struct gs_rec_remark {
 struct gs_rec_end {
     struct gs_rec_head head;
     int64_t time, status;
-    int64_t kept_from; /* events that ended earlier were given up, under --last */
 };
 
 enum {
-    GS_REC_LONGEST_TEXT = 16383 /* longer ones are cut */
+    GS_REC_LONGEST_TEXT = 32767, /* longer ones are cut */
+    GS_REC_LARGEST = 128 << 10,
 };
 
 static inline size_t gs_rec_size(const struct gs_rec_head *head)
 {
     return (size_t)head->words * 8;
+}
+
+/* One of the texts after a struct of that size. NULL if it is empty, absent or runs off the end. */
+static inline const char *gs_rec_text(const struct gs_rec_head *head, size_t size, size_t index)
+{
+    const char *at = (const char *)head + size, *end = (const char *)head + gs_rec_size(head);
+
+    for (const char *stop; at < end && (stop = memchr(at, 0, (size_t)(end - at))); at = stop + 1) {
+        if (index-- == 0)
+            return *at ? at : NULL;
+    }
+    return NULL;
+}
+
+static inline size_t gs_rec_text_size(const char *text)
+{
+    return text ? strnlen(text, GS_REC_LONGEST_TEXT) : 0;
+}
+
+static inline size_t gs_rec_definition_size(size_t size, const char *const *texts, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        size += gs_rec_text_size(texts[i]) + 1;
+    return (size + 7) / 8 * 8;
+}
+
+/* Fills `room` bytes, as the function above counted them. */
+static inline void gs_rec_pack_definition(void *out, size_t room, const struct gs_rec_head *head,
+                                          size_t size, const char *const *texts, size_t count)
+{
+    memset(out, 0, room);
+    memcpy(out, head, size);
+    ((struct gs_rec_head *)out)->words = (uint16_t)(room / 8);
+    for (size_t i = 0; i < count && size < room; i++) {
+        size_t length = gs_rec_text_size(texts[i]);
+
+        length = length < room - size ? length : room - size - 1;
+        if (length)
+            memcpy((char *)out + size, texts[i], length);
+        size += length + 1;
+    }
 }
 
 static inline void gs_rec_set(struct gs_rec_fields *fields, enum gs_rec_field field, int64_t value)

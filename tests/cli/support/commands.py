@@ -87,4 +87,4 @@ def is_pattern(words):
     if not verb or words[1:] != verb.split():
         return False
     usage = printed(*verb.split(), "--help").partition("\nUsage\n")[2]
-    return bool(re.match(r"[a-z -]+ [A-Z]", usage))
+    return bool(re.match(r"[a-z -]+ (\[flags\] -- )?[A-Z]", usage))

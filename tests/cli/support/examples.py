@@ -110,6 +110,8 @@ def write_inputs(folder):
     (folder / "trace.json").write_text(pytorch_run(0))
     (folder / "trace.json.gz").write_bytes(gzip.compress(pytorch_run(0).encode()))
     (folder / "stacks.folded").write_text("main;load 3\nmain;step;gemm 7\n")
+    (folder / "app").write_text("#!/bin/sh\n")
+    (folder / "app").chmod(0o755)
     for name in ("ranks", "out"):
         (folder / name).mkdir()
     for rank in range(2):

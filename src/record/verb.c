@@ -1,0 +1,119 @@
+#include <errno.h>
+
+#include "record/child.h"
+#include "record/record.h"
+#include "record/run.h"
+#include "record/summary.h"
+
+enum {
+    STATUS_NOT_EXECUTABLE = 126,
+    STATUS_NOT_FOUND = 127,
+};
+
+static void check_injection(struct gs_recorder *recorder)
+{
+    const char *reason = gs_why_not_injectable(recorder->program);
+
+    if (reason)
+        gs_recorder_remark(
+            recorder, GS_REC_WARNING, GS_REC_KIND_TEXT, "not-injectable", GS_NONE,
+            "%s %s, so it loads none of gpuscope's libraries. Only what can be seen "
+            "from outside is recorded. For the rest, run a dynamically linked 64-bit "
+            "build with your own rights.",
+            recorder->call->operands[0], reason);
+}
+
+static int record(struct gs_recorder *recorder, struct gs_result *result, struct gs_error *err)
+{
+    const struct gs_call *call = recorder->call;
+    int64_t status;
+
+    for (size_t i = 0; i < call->operand_count; i++)
+        gs_recorder_push(recorder, &recorder->command, call->operands[i]);
+    if (gs_read_record_options(recorder, err) || gs_plan_folder(recorder, err) ||
+        gs_find_program(call->operands[0], recorder->arena, &recorder->program, err))
+        return -1;
+
+    bool is_chosen = gs_log_rank_is_chosen(gs_call_text(call, "ranks"), recorder->rank);
+
+    if (is_chosen) {
+        check_injection(recorder);
+        if (gs_recorder_prepare_backends(recorder, err) || gs_plan_environment(recorder, err))
+            return -1;
+    }
+    if (gs_call_has(call, "dry-run"))
+        return gs_show_plan(recorder, result, err);
+    if (is_chosen ? gs_record_program(recorder, &status, err)
+                  : gs_run_unrecorded(recorder, &status, err))
+        return -1;
+    result->exit_status = (int)status;
+    return gs_summarise_recording(recorder, status, result, err);
+}
+
+static int run(const struct gs_call *call, struct gs_result *result, struct gs_error *err)
+{
+    struct gs_recorder recorder;
+
+    gs_recorder_init(&recorder, call, &result->arena);
+
+    int rc = record(&recorder, result, err);
+
+    if (rc && gs_error_is(err, "record.cannot-run"))
+        result->exit_status =
+            err->system_errno == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE;
+    gs_recorder_free(&recorder);
+    return rc;
+}
+
+#define FLAG(...) (&(const struct gs_flag){ __VA_ARGS__ })
+
+static const struct gs_flag *const flags[] = {
+    FLAG("output", "PATH",
+         "The recording, a folder. %h is the host's name and %p gpuscope's pid. Without it: "
+         "PROGRAM.gsrec",
+         .letter = 'o'),
+    FLAG("force", NULL, "Replace the recording that is there"),
+    FLAG("trace", "SOURCES",
+         "A comma list of cuda, rocm, opencl, markers, mpi, nccl, omp and telemetry, which are the "
+         "default, and locks, alloc and sched. Write default,locks to add one, -mpi to leave one "
+         "out, or none"),
+    FLAG("no-stacks", NULL,
+         "Take no call stack at launches and other calls, which makes them cheaper"),
+    FLAG("ranks", "LIST", "Record only these ranks, as in 0,4-7"),
+    FLAG("delay", "TIME", "Begin to capture after this long, as in 30s"),
+    FLAG("duration", "TIME", "Capture for this long. The program goes on"),
+    FLAG("capture-range", "WHEN",
+         "Capture only between cudaProfilerStart and Stop or roctxProfilerResume and Pause (api), "
+         "inside matching ranges (range:GLOB), or from one SIGUSR2 to the next (signal)"),
+    FLAG("last", "TIME", "Keep only this much of the end"),
+    FLAG("dry-run", NULL, "Print the command with its variables, and run nothing",
+         .asks_for_document = true),
+    NULL
+};
+
+static const struct gs_example examples[] = {
+    { "Record a program", "record -o run.gsrec -- ./app" },
+    { "Five seconds of a long run, after it has warmed up",
+      "record --delay 30s --duration 5s -- ./app" },
+    { "The summary as JSON, on standard error", "record --format json -- ./app" },
+    { NULL },
+};
+
+const struct gs_verb gs_verb_record = {
+    .name = "record",
+    .command = "record",
+    .summary = "Run a program, and record its CPU and GPU work",
+    .description =
+        "Needs no rebuild and no root. It follows threads, forks and execs, and leaves a recording "
+        "that every timeline verb opens. The program keeps its input, output, signals and exit "
+        "status; the summary goes to standard error. Under mpirun or srun, put it before the "
+        "program: each rank then writes its own part of one recording.",
+    .operand = "PROGRAM",
+    .flags = flags,
+    .examples = examples,
+    .effects = GS_WRITES | GS_EXECUTES,
+    .takes_command = true,
+    .answers_on_stderr = true,
+    .data_shape = &gs_record_data_shape,
+    .run = run,
+};

@@ -1,0 +1,30 @@
+# Programs that tests and benchmarks record, and stand-ins for vendors' libraries. Each C file here
+# is one program, and a folder with a CMakeLists.txt builds itself. The target is `programs`.
+leave_out_sanitizer_runtimes()
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+set(CMAKE_C_FLAGS_RELEASE "-O2 -g")
+set(CMAKE_C_FLAGS_DEBUG "-O2 -g")
+set_directory_properties(PROPERTIES EXCLUDE_FROM_ALL ON)
+if(GS_TESTS)
+  set_directory_properties(PROPERTIES EXCLUDE_FROM_ALL OFF)
+endif()
+add_custom_target(programs)
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+foreach(source ${sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(program-${name} ${source})
+  set_target_properties(program-${name} PROPERTIES OUTPUT_NAME ${name})
+  target_include_directories(program-${name} PRIVATE ${PROJECT_SOURCE_DIR}/capture
+                                                     ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(program-${name} PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
+  add_dependencies(programs program-${name})
+endforeach()
+
+file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list ${lists})
+  get_filename_component(folder ${list} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()
