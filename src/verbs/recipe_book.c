@@ -163,6 +163,7 @@ const struct gs_recipe gs_recipes[] = {
         { "Red frames grew, and blue ones shrank",
           "flame after.sqlite --diff before.sqlite -o change.svg" } },
       "Weights are totals, so both runs must cover the same iterations; --nvtx can select them. "
+      "If their steps have other numbers, add --merge-numbered. "
       "Compare two runs of the same code first, to learn the noise." },
 
     { "cpu-hotspots", "Which functions the CPU spends its time in",

@@ -404,3 +404,19 @@ def test_damaged_samples_are_counted(gpuscope, inputs):
     answer = gpuscope.envelope("flame", table)
     assert (answer["data"]["total"], noted(answer["quality"], "malformed-records")) == (3, 2)
     assert gpuscope.error("flame", table, "--strict")["code"] == "input.damaged"
+
+
+def test_numbered_ranges_can_be_merged(gpuscope, write_json):
+    events = []
+    for step in (9, 10):
+        at = step * 100
+        events += [
+            span("user_annotation", f"ProfilerStep#{step}", at, at + 50),
+            span("user_annotation", "layer3", at + 1, at + 40),
+            span("cuda_runtime", "cudaLaunchKernel", at + 2, at + 4, correlation=step),
+            span("kernel", "gemm_64", at + 5, at + 5 + step, correlation=step),
+        ]
+    path = write_json(*events)
+    assert len(folded(gpuscope, path)) == 2
+    merged = stacks_of("ProfilerStep#N;layer3;cudaLaunchKernel;gemm_64 19000")
+    assert folded(gpuscope, path, "--merge-numbered") == merged

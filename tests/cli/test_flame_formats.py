@@ -123,6 +123,12 @@ def test_what_is_no_stack_is_counted(gpuscope, file_of):
     assert "folded stacks" in error_text(gpuscope.error("flame", file_of("no stacks\n")))
 
 
+def test_a_drawing_names_its_warnings(gpuscope, file_of, stacks):
+    damaged = file_of("a;b 1\na;c 2\na;d\n", "damaged")
+    assert "Warnings: malformed-records." in gpuscope.run("flame", damaged, "--to", "svg").text
+    assert "Warnings" not in gpuscope.run("flame", stacks, "--to", "svg").succeeded().text
+
+
 def test_other_verbs_point_to_flame(gpuscope, stacks):
     assert "gpuscope flame" in error_text(gpuscope.error("stats", stacks))
 

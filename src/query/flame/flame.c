@@ -30,8 +30,10 @@ int flame_choice(const struct gs_call *call, const char *flag, const char *choic
 
 const char *flame_trace_flag(const struct gs_call *call)
 {
-    static const char *const flags[] = { "from",   "to",   "process", "rank",    "device",
-                                         "stream", "type", "nvtx",    "group-by" };
+    static const char *const flags[] = {
+        "from",   "to",   "process", "rank",     "device",
+        "stream", "type", "nvtx",    "group-by", "merge-numbered"
+    };
 
     for (size_t i = 0; i < GS_COUNT(flags); i++) {
         if (gs_call_has(call, flags[i]))
@@ -213,6 +215,7 @@ static const struct gs_flag *const flags[] = {
     FLAG("width", "PIXELS", "The width of the drawing", "1200", .integer = true),
     FLAG("title", "TEXT", "The title of the drawing or profile"),
     FLAG("group-by", "AXIS", "process or thread: give each its own outermost frame"),
+    FLAG("merge-numbered", NULL, "Merge ranges whose names differ only in a number, such as steps"),
     FLAG("cpu-from", "SOURCE",
          "samples, or events for the time of Python frames, operators and calls", "auto"),
     FLAG("graphs", "WHERE", "Hang a graph's work under its capture, where known, or its launch",

@@ -1,4 +1,5 @@
 /* Names frames, and tidies recorded stacks. */
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "base/file.h"
@@ -35,6 +36,22 @@ static void add_without_address(struct gs_buffer *out, const char *name)
         gs_buffer_printf(out, "%.*s%s", (int)(address - name), name, rest);
     else
         gs_buffer_add_text(out, name);
+}
+
+/* "Step 30" becomes "Step N". Digits within a word, as in conv2d or layer3, are part of it. */
+static void add_without_numbers(struct gs_buffer *out, const char *name)
+{
+    while (*name) {
+        size_t size = 0;
+
+        while (isalnum((unsigned char)name[size]))
+            size++;
+        if (size && strspn(name, "0123456789") == size)
+            gs_buffer_add_char(out, 'N');
+        else
+            gs_buffer_add(out, name, gs_max_size(size, 1));
+        name += gs_max_size(size, 1);
+    }
 }
 
 static bool is_tooling(const char *module)
@@ -103,6 +120,9 @@ void flame_make_label(struct flame_stacking *stacking, struct flame_labels *labe
     }
     if (source->kind == GS_PYTHON)
         add_without_address(&stacking->text, gs_label_name(trace, label));
+    else if (sort_of(source->kind) == GS_FRAME_RANGE &&
+             gs_call_has(stacking->query->call, "merge-numbered"))
+        add_without_numbers(&stacking->text, gs_label_name(trace, label));
     else
         gs_buffer_add_text(&stacking->text, plain ? plain : gs_label_name(trace, label));
     item->frame = frame_of_text(stacking, sort_of(source->kind));

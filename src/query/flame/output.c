@@ -169,6 +169,20 @@ static int write_file(struct flame_output *output, struct gs_error *err)
     return rc;
 }
 
+/* A drawing is passed on without the answer that explains it. */
+static void add_doubts(struct gs_buffer *text, const struct gs_result *result)
+{
+    size_t start = text->size;
+
+    for (size_t i = 0; i < result->quality.count; i++) {
+        const struct gs_quality *entry = &result->quality.items[i];
+
+        if (strcmp(entry->severity, "warn") == 0 && !text->failed &&
+            !strstr(gs_buffer_text(text) + start, entry->code))
+            gs_buffer_printf(text, "%s%s", text->size > start ? ", " : ". Warnings: ", entry->code);
+    }
+}
+
 static void describe(struct flame_output *output, const struct flame_profile *profile)
 {
     const struct gs_call *call = profile->call;
@@ -195,6 +209,7 @@ static void describe(struct flame_output *output, const struct flame_profile *pr
         gs_buffer_add_text(&text, ". CPU and GPU time overlap, so this is not wall time");
     if (gs_call_has(call, "inverted"))
         gs_buffer_add_text(&text, ". Inverted: callers hang under what they call");
+    add_doubts(&text, profile->result);
     gs_buffer_add_char(&text, '.');
     output->style.subtitle = gs_buffer_finish(&text, arena);
 }
