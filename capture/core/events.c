@@ -53,19 +53,6 @@ void gsc_log_ending(struct gsc_thread *thread, struct gs_log_open_event event, i
     log_ending(thread, event, end, fields);
 }
 
-static inline struct gs_log_open_event *open_at(const struct gsc_thread *thread, size_t index)
-{
-    return index < GS_LOG_OPEN_EVENTS ? &thread->events.ring->open[index]
-                                      : &thread->deep[index - GS_LOG_OPEN_EVENTS];
-}
-
-static inline void set_open_count(struct gsc_thread *thread, size_t count)
-{
-    thread->open_count = count;
-    atomic_signal_fence(memory_order_release);
-    thread->events.ring->open_count = (uint32_t)count;
-}
-
 __attribute__((noinline)) static bool deepen(struct gsc_thread *thread)
 {
     size_t bytes = thread->deep_capacity * sizeof(*thread->deep);
@@ -87,7 +74,7 @@ static inline size_t find_track(const struct gsc_thread *thread, uint32_t track)
 {
     size_t count = thread->open_count;
 
-    while (count && open_at(thread, count - 1)->track != track)
+    while (count && gsc_open_at(thread, count - 1)->track != track)
         count--;
     return count;
 }
@@ -101,12 +88,12 @@ int gsc_begin(struct gsc_thread *thread, uint32_t track, uint32_t label)
     }
 
     size_t outer = find_track(thread, track);
-    struct gs_log_open_event *place = open_at(thread, thread->open_count);
+    struct gs_log_open_event *place = gsc_open_at(thread, thread->open_count);
 
     place->track = track;
-    place->depth = outer ? open_at(thread, outer - 1)->depth + 1 : 0;
+    place->depth = outer ? gsc_open_at(thread, outer - 1)->depth + 1 : 0;
     gsc_note_beginning(place, label);
-    set_open_count(thread, thread->open_count + 1);
+    gsc_set_open_count(thread, thread->open_count + 1);
     return place->depth;
 }
 
@@ -118,11 +105,11 @@ int gsc_end(struct gsc_thread *thread, uint32_t track, const struct gs_rec_field
     if (!next)
         return -1;
 
-    struct gs_log_open_event event = *open_at(thread, next - 1);
+    struct gs_log_open_event event = *gsc_open_at(thread, next - 1);
 
     for (; next < thread->open_count; next++)
-        *open_at(thread, next - 1) = *open_at(thread, next);
-    set_open_count(thread, thread->open_count - 1);
+        *gsc_open_at(thread, next - 1) = *gsc_open_at(thread, next);
+    gsc_set_open_count(thread, thread->open_count - 1);
     log_ending(thread, event, end, fields);
     return event.depth;
 }
@@ -130,9 +117,9 @@ int gsc_end(struct gsc_thread *thread, uint32_t track, const struct gs_rec_field
 void gsc_abandon_events(struct gsc_thread *thread)
 {
     while (thread->open_count) {
-        struct gs_log_open_event event = *open_at(thread, thread->open_count - 1);
+        struct gs_log_open_event event = *gsc_open_at(thread, thread->open_count - 1);
 
-        set_open_count(thread, thread->open_count - 1);
+        gsc_set_open_count(thread, thread->open_count - 1);
         log_ending(thread, event, GS_REC_NONE, NULL);
     }
     if (thread->deep)

@@ -60,6 +60,8 @@ void gsc_define_locked(const struct gs_rec_head *head, size_t size, const char *
 
 /* threads.c */
 
+extern GSC_THREAD_LOCAL struct gsc_thread gsc_self;
+
 /* Gives the thread its log. False if it cannot have one. */
 bool gsc_open_events(struct gsc_thread *thread);
 
@@ -71,6 +73,19 @@ void gsc_log_ending(struct gsc_thread *thread, struct gs_log_open_event event, i
                     const struct gs_rec_fields *fields);
 /* Logs the events that an ending thread leaves open. */
 void gsc_abandon_events(struct gsc_thread *thread);
+
+static inline struct gs_log_open_event *gsc_open_at(const struct gsc_thread *thread, size_t index)
+{
+    return index < GS_LOG_OPEN_EVENTS ? &thread->events.ring->open[index]
+                                      : &thread->deep[index - GS_LOG_OPEN_EVENTS];
+}
+
+static inline void gsc_set_open_count(struct gsc_thread *thread, size_t count)
+{
+    thread->open_count = count;
+    atomic_signal_fence(memory_order_release);
+    thread->events.ring->open_count = (uint32_t)count;
+}
 
 /* ring.c */
 

@@ -7,7 +7,7 @@
 
 #include "core/state.h"
 
-static GSC_THREAD_LOCAL struct gsc_thread self;
+GSC_THREAD_LOCAL struct gsc_thread gsc_self;
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
@@ -32,7 +32,7 @@ static bool is_of_this_image(const struct gsc_thread *thread)
 
 struct gsc_thread *gsc_enter(void)
 {
-    struct gsc_thread *thread = &self;
+    struct gsc_thread *thread = &gsc_self;
 
     if (thread->is_inside)
         return NULL;
@@ -131,13 +131,14 @@ bool gsc_open_samples(struct gsc_thread *thread)
 
 struct gs_rec_head *gsc_reserve_sample(size_t size)
 {
-    return is_of_this_image(&self) && self.samples.ring ? gsc_reserve(&self.samples, size, false)
-                                                        : NULL;
+    return is_of_this_image(&gsc_self) && gsc_self.samples.ring
+               ? gsc_reserve(&gsc_self.samples, size, false)
+               : NULL;
 }
 
 void gsc_publish_sample(struct gs_rec_head *record)
 {
-    gsc_publish(&self.samples, gs_rec_size(record));
+    gsc_publish(&gsc_self.samples, gs_rec_size(record));
 }
 
 /* Later destructors may log again. Then this runs again too, up to libc's limit of rounds. */

@@ -19,6 +19,9 @@
 enum gs_raw_type {
     GS_RAW_STACK = GS_REC_FIRST_RAW,
     GS_RAW_SAMPLE,
+    GS_RAW_WORD,
+    GS_RAW_PATCHING,
+    GS_RAW_PYTHON,
 };
 
 enum {
@@ -66,6 +69,7 @@ struct gs_log_open_event {
     uint32_t label; /* 0 in a free place */
     uint32_t track; /* in a process's log, the thread that began it */
     int32_t depth;  /* within the track */
+    uint32_t key;   /* of a call */
 };
 
 /* A ring of records with one writer, after this head. The counters only grow. A record never wraps:

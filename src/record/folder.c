@@ -106,7 +106,8 @@ static enum entry_sort sort_entry(const struct gs_recorder *recorder, const char
     size_t prefix = strlen("rank-");
     int64_t rank;
 
-    if (owner == name && !gs_ends_with(name, GS_PART_SUFFIX) && !gs_ends_with(name, ".rocprof"))
+    if (owner == name && !gs_ends_with(name, GS_PART_SUFFIX) && !gs_ends_with(name, ".rocprof") &&
+        !gs_ends_with(name, ".unpatched.txt"))
         return FOREIGN;
     if (gs_slice_is(stem, "main"))
         return IN_THE_WAY;

@@ -1,6 +1,7 @@
 #include <errno.h>
 
 #include "record/child.h"
+#include "record/functions/functions.h"
 #include "record/record.h"
 #include "record/run.h"
 #include "record/summary.h"
@@ -79,6 +80,8 @@ static const struct gs_flag *const flags[] = {
          "out, or none"),
     FLAG("no-stacks", NULL,
          "Take no call stack at launches and other calls, which makes them cheaper"),
+    &gs_instrument_flag,
+    &gs_python_flag,
     FLAG("ranks", "LIST", "Record only these ranks, as in 0,4-7"),
     FLAG("delay", "TIME", "Begin to capture after this long, as in 30s"),
     FLAG("duration", "TIME", "Capture for this long. The program goes on"),

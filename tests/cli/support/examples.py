@@ -112,6 +112,7 @@ def write_inputs(folder):
     (folder / "stacks.folded").write_text("main;load 3\nmain;step;gemm 7\n")
     (folder / "app").write_text("#!/bin/sh\n")
     (folder / "app").chmod(0o755)
+    (folder / "train.py").write_text("sorted(range(10**6), key=str)\n")
     for name in ("ranks", "out"):
         (folder / name).mkdir()
     for rank in range(2):

@@ -1,0 +1,96 @@
+/* Open events that stand for calls, and the quick ways to begin and end them. This file is compiled
+ * to use no vector registers, and must not call libc, which does. */
+#include "core/calls.h"
+#include "core/state.h"
+
+struct gsc_thread *gsc_own_thread(void)
+{
+    return &gsc_self;
+}
+
+static uint32_t image_of(const struct gsc_thread *thread)
+{
+    uint32_t image = thread->image;
+
+    return image && image == atomic_load_explicit(&gsc_image->id, memory_order_relaxed) ? image : 0;
+}
+
+struct gsc_thread *gsc_hold(uint32_t *image)
+{
+    struct gsc_thread *thread = &gsc_self;
+
+    if (thread->is_inside)
+        return NULL;
+    thread->is_inside = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    *image = image_of(thread);
+    return thread;
+}
+
+void gsc_let_go(struct gsc_thread *thread)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    thread->is_inside = false;
+}
+
+bool gsc_next_call(struct gsc_thread *thread, uint32_t track, size_t *cursor, uint32_t *key)
+{
+    size_t count = image_of(thread) ? thread->open_count : 0;
+
+    while (*cursor < count) {
+        const struct gs_log_open_event *event = gsc_open_at(thread, count - ++*cursor);
+
+        if (event->track == track) {
+            *key = event->key;
+            return true;
+        }
+    }
+    return false;
+}
+
+void gsc_begin_call(struct gsc_thread *thread, uint32_t track, uint32_t label, uint32_t key)
+{
+    size_t count = thread->open_count;
+
+    gsc_begin(thread, track, label);
+    if (thread->open_count > count)
+        gsc_open_at(thread, count)->key = key;
+}
+
+bool gsc_try_begin_call(struct gsc_thread *thread, uint32_t track, uint32_t label, uint32_t key,
+                        int64_t now)
+{
+    size_t count = thread->open_count;
+
+    if (!image_of(thread) || !thread->events.ring || label & GS_LOG_TRIGGER_BIT ||
+        count == GS_LOG_OPEN_EVENTS + thread->deep_capacity)
+        return false;
+
+    struct gs_log_open_event *place = gsc_open_at(thread, count);
+
+    place->start = now;
+    place->label = label;
+    place->track = track;
+    place->depth = 0; /* nobody asks for a call's */
+    place->key = key;
+    gsc_set_open_count(thread, count + 1);
+    return true;
+}
+
+bool gsc_try_end_call(struct gsc_thread *thread, uint32_t track, int64_t now)
+{
+    struct gsc_writer *writer = &thread->events;
+    const struct gs_log_open_event *event = gsc_open_at(thread, thread->open_count - 1);
+    bool is_wanted = gs_log_is_capturing(gsc_control) || event->start < gsc_control->last_held;
+    size_t size = sizeof(struct gs_rec_event);
+
+    if (event->track != track || event->label & GS_LOG_TRIGGER_BIT ||
+        (is_wanted && writer->written + size > writer->calm_until))
+        return false;
+    gsc_set_open_count(thread, thread->open_count - 1);
+    if (is_wanted) {
+        gs_rec_pack_event(gsc_reserve(writer, size, false), event->label, event->start, now, NULL);
+        gsc_publish(writer, size);
+    }
+    return true;
+}
