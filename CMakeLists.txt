@@ -36,7 +36,8 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET sqlite3 libzstd snappy liblz4 libisal libxxhash libpcre2-8)
+pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET sqlite3 libzstd snappy liblz4 libisal libxxhash libpcre2-8
+                  yaml-0.1)
 
 file(GLOB_RECURSE LIBRARY_SOURCES CONFIGURE_DEPENDS src/*.c)
 file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
@@ -49,6 +50,15 @@ add_custom_command(
           -P ${PROJECT_SOURCE_DIR}/scripts/embed_skill.cmake
   DEPENDS ${SKILL_PAGES} scripts/embed_skill.cmake
   VERBATIM)
+
+file(GLOB METRIC_FILES CONFIGURE_DEPENDS src/kernel/metrics/builtin/*.metrics)
+add_custom_command(
+  OUTPUT builtin_metrics.c
+  COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/src/kernel/metrics/builtin
+          -DOUTPUT=builtin_metrics.c -P ${PROJECT_SOURCE_DIR}/scripts/embed_metrics.cmake
+  DEPENDS ${METRIC_FILES} scripts/embed_metrics.cmake
+  VERBATIM)
+list(APPEND LIBRARY_SOURCES ${PROJECT_BINARY_DIR}/builtin_metrics.c)
 
 add_library(libgpuscope STATIC ${LIBRARY_SOURCES} ${PROJECT_BINARY_DIR}/skill_pages.c)
 set_target_properties(libgpuscope PROPERTIES OUTPUT_NAME gpuscope)

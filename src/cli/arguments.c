@@ -28,6 +28,9 @@ struct scan {
     const struct gs_verb *verb; /* while NULL, the flags of every verb are known */
     const char **plain;
     size_t plain_count;
+    const char **paths; /* inputs that were given by --path */
+    size_t path_count;
+    struct gs_arena *arena;
     struct gs_setting *settings;
     size_t setting_count;
     const char *format, *threads;
@@ -86,26 +89,53 @@ static void keep_flag(struct scan *scan, const struct gs_flag *flag, const char 
         scan->help = true;
     else if (flag == &version_flag)
         scan->version = true;
+    else if (scan->verb && scan->verb->input && strcmp(flag->name, "path") == 0)
+        scan->paths[scan->path_count++] = value;
     else
         scan->settings[scan->setting_count++] =
             (struct gs_setting){ flag->name, value ? value : "" };
 }
 
-/* Returns how many further words the flag took. A value may be any word but another long flag. */
-static size_t scan_flag(struct scan *scan, const char *word, const char *next)
+/* A flag whose placeholder ends in "..." goes on up to the next flag or path: "-b 2 17" is
+ * "-b 2,17". Returns how many words that took. */
+static size_t join_values(struct scan *scan, const struct gs_flag *flag, size_t at,
+                          const char **value)
 {
+    size_t taken = 0;
+
+    while (scan->plain_count && gs_ends_with(flag->value, "...") && at + taken < scan->count) {
+        const char *word = scan->words[at + taken];
+        bool is_number = word[strspn(word, "0123456789")] == '\0';
+
+        if (word[0] == '-' || strchr(word, '/') || (!is_number && access(word, F_OK) == 0))
+            break;
+        if (!(word = gs_arena_printf(scan->arena, "%s,%s", *value, word)))
+            break;
+        *value = word;
+        taken++;
+    }
+    return taken;
+}
+
+/* Returns how many further words the flag took. A value may be any word but another long flag. */
+static size_t scan_flag(struct scan *scan, size_t at)
+{
+    const char *word = scan->words[at], *next = at + 1 < scan->count ? scan->words[at + 1] : NULL;
     const struct gs_flag *flag = find_flag(scan->verb, word);
     const char *equals = strchr(word, '='), *value = equals ? equals + 1 : NULL;
     bool takes_next = flag && flag->value && !value && next &&
                       !(gs_starts_with(next, "--") && find_flag(scan->verb, next));
+    size_t taken = takes_next;
 
-    if (takes_next)
+    if (takes_next) {
         value = next;
+        taken += join_values(scan, flag, at + 2, &value);
+    }
     if (flag && !flag->value == !value)
         keep_flag(scan, meant_flag(scan->verb, flag, value), value);
     else if (!scan->bad_flag)
         scan->bad_flag = word;
-    return takes_next;
+    return taken;
 }
 
 /* SQL can begin with one. No flag has white space in its name. */
@@ -137,8 +167,10 @@ static void scan_words(struct scan *scan)
         else if (strcmp(word, "--") == 0)
             flags_ended = true;
         else
-            i += scan_flag(scan, word, i + 1 < scan->count ? scan->words[i + 1] : NULL);
+            i += scan_flag(scan, i);
     }
+    for (size_t i = 0; i < scan->path_count; i++)
+        scan->plain[scan->plain_count++] = scan->paths[i];
 }
 
 static void offer_flags(struct gs_suggestion *suggestion, const struct gs_flag *const *flags)
@@ -346,11 +378,15 @@ int gs_parse_arguments(const char *program, char *const *words, size_t count,
                                     .format = isatty(STDOUT_FILENO) && !as_veloq ? GS_FORMAT_TABLE
                                                                                  : GS_FORMAT_JSON };
 
-    struct scan scan = { words, count, .plain = gs_arena_new(&request->arena, const char *, count),
+    struct scan scan = { words,
+                         count,
+                         .plain = gs_arena_new(&request->arena, const char *, count),
+                         .paths = gs_arena_new(&request->arena, const char *, count),
+                         .arena = &request->arena,
                          .settings = gs_arena_new(&request->arena, struct gs_setting, count) };
     struct scan first = scan;
 
-    if (!scan.plain || !scan.settings)
+    if (request->arena.failed)
         return gs_fail_memory(err);
     /* Flags may precede the verb that declares them: one pass finds the verb, the next uses it. */
     scan_words(&first);
@@ -359,6 +395,8 @@ int gs_parse_arguments(const char *program, char *const *words, size_t count,
 
     scan.verb = request->call.verb = choice.verb;
     scan_words(&scan);
+    if (request->arena.failed)
+        return gs_fail_memory(err);
     request->wants_help = !count || scan.help || choice.help;
     request->wants_version = scan.version;
     request->wants_document = scan.wants_document || (choice.verb && !choice.verb->data_shape);

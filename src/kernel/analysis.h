@@ -39,9 +39,9 @@ extern const struct gs_flag gs_flag_workload_path, gs_flag_kernel, gs_flag_dispa
 
 /* For a verb whose input is "WORKLOAD". If it also has --block, --normal-unit, --time-unit or
  * --ceilings, they are read too. */
-#define GS_ANALYSIS_FLAGS                                                        \
-    &gs_flag_workload_path, &gs_flag_kernel, &gs_flag_dispatch, &gs_flag_gpu_id, \
-        &gs_flag_compat, &gs_flag_config_dir, &gs_flag_specs_correction, &gs_flag_join_type
+#define GS_ANALYSIS_FLAGS                                                                         \
+    &gs_flag_workload_path, &gs_flag_kernel, &gs_flag_dispatch, &gs_flag_gpu_id, &gs_flag_compat, \
+        &gs_flag_config_dir, &gs_flag_specs_correction, &gs_flag_join_type
 
 /* Opens the call's inputs and fills in the envelope. The result owns all of it. */
 int gs_analyses_open(const struct gs_call *call, struct gs_result *result, struct gs_analyses *out,
@@ -52,6 +52,10 @@ int gs_call_definitions(const struct gs_call *call, struct gs_definitions_reques
                         struct gs_error *err);
 /* Every value of a repeatable flag as one comma list, or NULL without any. */
 const char *gs_call_list(const struct gs_call *call, const char *flag, struct gs_arena *arena);
+
+/* Puts the workload's path before the result's quality entries from `first` on. */
+void gs_analysis_claim_quality(const struct gs_analysis *analysis, struct gs_result *result,
+                               size_t first);
 
 /* Fills `values` on all threads, and adds what is doubtful about them to the result's quality. */
 int gs_analysis_measure(struct gs_analysis *analysis, const struct gs_context *context,

@@ -1,6 +1,19 @@
 /* A whole result for people: its views, then what to beware of and what to run next. */
+#include "output/drawn.h"
 #include "output/output.h"
 #include "output/view.h"
+
+static const struct gs_shape drawing_shape = { sizeof(struct gs_drawing) };
+
+void gs_result_add_drawing(struct gs_result *result, struct gs_drawing drawing)
+{
+    struct gs_drawing *kept = gs_arena_new(&result->arena, struct gs_drawing, 1);
+
+    if (!kept)
+        return;
+    *kept = drawing;
+    gs_result_add_view(result, (struct gs_view){ .shape = &drawing_shape, .items = { 1, kept } });
+}
 
 static void write_styled(struct gs_page *page, enum gs_style style, const char *text, size_t indent)
 {
@@ -19,12 +32,16 @@ static void begin_section(struct gs_page *page, size_t *sections)
 
 static void write_view(struct gs_page *page, const struct gs_view *view, size_t *sections)
 {
+    const struct gs_drawing *drawing = view->items.items;
+
     if (!view->title && !view->items.count && !view->footer)
         return;
     begin_section(page, sections);
     if (view->title)
         write_styled(page, GS_STYLE_BOLD, view->title, 0);
-    if (view->items.count && view->layout == GS_VIEW_TABLE)
+    if (view->shape == &drawing_shape)
+        drawing->draw(page, drawing->object);
+    else if (view->items.count && view->layout == GS_VIEW_TABLE)
         gs_write_table(page, view);
     else if (view->items.count)
         gs_write_records(page, view);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "kernel/analyze/analyze.h"
 #include "query/flame/flame.h"
 #include "query/launch_verbs.h"
 #include "query/pytorch/verbs.h"
@@ -34,6 +35,7 @@ const struct gs_verb *const gs_verbs[] = {
     &gs_verb_graph_replays,
     &gs_verb_ncu_command,
     &gs_verb_correlation_stats,
+    &gs_verb_kernel_analyze,
     &gs_verb_sql,
     &gs_verb_export,
     &gs_verb_prep,
@@ -62,6 +64,7 @@ const struct gs_verb_group gs_verb_groups[] = {
     { "Flame graphs and figures", &gs_verb_flame },
     { "Counters, samples and memory", &gs_verb_metrics },
     { "Launches", &gs_verb_graph_replays },
+    { "Inside a kernel", &gs_verb_kernel_analyze },
     { "Data and cache", &gs_verb_sql },
     { "For scripts and coding agents", &gs_verb_recipes },
     { NULL },

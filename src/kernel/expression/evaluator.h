@@ -13,7 +13,7 @@ struct gs_selection {
 
 /* A program whose names were looked up in one workload. Threads may share it. */
 struct gs_binding {
-    const struct gs_program *program;
+    const struct gs_expr_program *program;
     const struct gs_workload *workload;
     struct gs_bound_node {
         union {
@@ -22,12 +22,12 @@ struct gs_binding {
             const char *reason;   /* of a leaf that the workload lacks */
         };
         gs_expr lacking; /* a leaf that it needs and the workload lacks, or 0 */
-    } *nodes;
+    } * nodes;
     struct gs_arena arena;
 };
 
 /* With `keeps_faults`, a clock of 0 counts as known, and a level pass has only its own counters. */
-int gs_bind(struct gs_binding *binding, const struct gs_program *program,
+int gs_bind(struct gs_binding *binding, const struct gs_expr_program *program,
             const struct gs_workload *workload, bool keeps_faults, struct gs_error *err);
 void gs_binding_free(struct gs_binding *binding);
 

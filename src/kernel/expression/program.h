@@ -71,7 +71,7 @@ struct gs_node {
     uint32_t size; /* of the expression written out in full */
 };
 
-struct gs_program {
+struct gs_expr_program {
     GS_VECTOR(struct gs_node) nodes;
     struct gs_string_set names; /* of counters, passes and system facts; 0 is "" */
     uint32_t *slots;            /* nodes by hash */
@@ -80,15 +80,15 @@ struct gs_program {
 };
 
 /* False when memory runs out. */
-bool gs_program_init(struct gs_program *program);
-void gs_program_free(struct gs_program *program);
+bool gs_expr_program_init(struct gs_expr_program *program);
+void gs_expr_program_free(struct gs_expr_program *program);
 
-static inline const struct gs_node *gs_node_of(const struct gs_program *program, gs_expr expr)
+static inline const struct gs_node *gs_node_of(const struct gs_expr_program *program, gs_expr expr)
 {
     return &program->nodes.items[expr];
 }
 
-static inline bool gs_expr_has(const struct gs_program *program, gs_expr expr, unsigned trait)
+static inline bool gs_expr_has(const struct gs_expr_program *program, gs_expr expr, unsigned trait)
 {
     return gs_node_of(program, expr)->traits & trait;
 }
@@ -108,22 +108,23 @@ double gs_node_number(const struct gs_node *node);
 struct gs_counter_name {
     char text[160];
 };
-const char *gs_node_name(const struct gs_program *program, const struct gs_node *node,
+const char *gs_node_name(const struct gs_expr_program *program, const struct gs_node *node,
                          struct gs_counter_name *room);
 
-uint32_t gs_program_name(struct gs_program *program, struct gs_slice name);
-gs_expr gs_expr_number(struct gs_program *program, double number);
+uint32_t gs_expr_intern(struct gs_expr_program *program, struct gs_slice name);
+gs_expr gs_expr_number(struct gs_expr_program *program, double number);
 /* Operands that the op does not take are 0. */
-gs_expr gs_expr_make(struct gs_program *program, enum gs_op op, uint32_t a, uint32_t b, uint32_t c);
+gs_expr gs_expr_make(struct gs_expr_program *program, enum gs_op op, uint32_t a, uint32_t b,
+                     uint32_t c);
 
 /* The expression for one channel. */
-gs_expr gs_expr_in_channel(struct gs_program *program, gs_expr expr, uint32_t channel);
+gs_expr gs_expr_in_channel(struct gs_expr_program *program, gs_expr expr, uint32_t channel);
 /* Its sum over the first `count` channels. */
-gs_expr gs_expr_over_channels(struct gs_program *program, gs_expr expr, uint32_t count);
+gs_expr gs_expr_over_channels(struct gs_expr_program *program, gs_expr expr, uint32_t count);
 /* Its value for all dispatches as one: each ratio in it is a sum over a sum, and the rest a mean.
  */
-gs_expr gs_expr_pooled(struct gs_program *program, gs_expr expr);
+gs_expr gs_expr_pooled(struct gs_expr_program *program, gs_expr expr);
 /* True if a clamp in it hid a negative difference of 1% or more. GS_EXPR_NONE without a clamp. */
-gs_expr gs_expr_clamp_check(struct gs_program *program, gs_expr expr);
+gs_expr gs_expr_clamp_check(struct gs_expr_program *program, gs_expr expr);
 
 #endif

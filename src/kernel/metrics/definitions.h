@@ -17,6 +17,7 @@ struct gs_metric {
 struct gs_metric_table {
     int panel, number;
     const char *panel_title, *title;
+    const char *panel_name;          /* for --block, such as "l2"; may be NULL */
     GS_VECTOR(const char *) columns; /* titles, such as "Avg" */
     GS_VECTOR(struct gs_metric) metrics;
     bool is_by_channel;
@@ -53,7 +54,7 @@ struct gs_definitions_request {
 struct gs_definitions {
     struct gs_definitions_request request;
     struct gs_arena arena;
-    struct gs_program program;
+    struct gs_expr_program program;
     GS_VECTOR(struct gs_metric_table) tables; /* in order of their ids */
     GS_VECTOR(gs_expr) cells;                 /* by table, metric and column */
     GS_VECTOR(struct gs_rule) rules;
@@ -72,10 +73,18 @@ void gs_definitions_free(struct gs_definitions *definitions);
 /* NULL if there is none. */
 const struct gs_metric_table *gs_definitions_table(const struct gs_definitions *definitions,
                                                    int panel, int number);
+/* NULL if the table is, or has no such metric. */
+const struct gs_metric *gs_table_metric(const struct gs_metric_table *table, const char *name);
+/* The number of a cell; GS_NO_CELL if the metric is NULL, or the table has no such column. */
+size_t gs_table_cell(const struct gs_metric_table *table, const struct gs_metric *metric,
+                     const char *column);
+#define GS_NO_CELL SIZE_MAX
 /* GS_EXPR_NONE if the table is NULL, or has no such metric or column. */
 gs_expr gs_definitions_cell(const struct gs_definitions *definitions,
                             const struct gs_metric_table *table, const char *metric,
                             const char *column);
+/* Whether a column is a percentage whatever its metric's unit, as "Pct of Peak" is. */
+bool gs_column_is_percent(const char *title);
 /* `$name`, or GS_EXPR_NONE. */
 gs_expr gs_definitions_quantity(const struct gs_definitions *definitions, const char *name);
 

@@ -1,0 +1,10 @@
+# Writes the files in FOLDER to OUTPUT, as the table that src/kernel/metrics/builtin.h declares.
+file(GLOB names RELATIVE "${FOLDER}" "${FOLDER}/*.metrics")
+list(SORT names)
+set(source "#include \"kernel/metrics/builtin.h\"\n\nconst struct gs_builtin_file gs_builtin_metrics[] = {\n")
+foreach(name ${names})
+  file(READ "${FOLDER}/${name}" bytes HEX)
+  string(REGEX REPLACE ".." "\\\\x\\0" bytes "${bytes}")
+  string(APPEND source "    { \"${name}\", \"${bytes}\" },\n")
+endforeach()
+file(WRITE "${OUTPUT}" "${source}    { 0 },\n};\n")

@@ -1,0 +1,243 @@
+#include "kernel/analysis.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/text.h"
+#include "kernel/selection.h"
+
+enum {
+    MOST_CHANNELS = 1024
+};
+
+const struct gs_flag gs_flag_workload_path = {
+    "path",        "WORKLOAD",      "A workload, as rocprof-compute takes it", .repeatable = true,
+    .letter = 'p', .is_local = true
+};
+const struct gs_flag gs_flag_kernel = {
+    "kernel", "RANK...", "Only these kernels: ranks by total time from 0, or patterns of names",
+    .repeatable = true, .letter = 'k'
+};
+const struct gs_flag gs_flag_dispatch = {
+    "dispatch", "N...", "Only these dispatches: positions from 0, ranges such as 3:7, or '> 4'",
+    .repeatable = true, .letter = 'd'
+};
+const struct gs_flag gs_flag_gpu_id = { "gpu-id", "ID...", "Only the dispatches on these GPUs",
+                                        .repeatable = true };
+const struct gs_flag gs_flag_compat = {
+    "compat", "VERSION",
+    "3.3 computes as that rocprof-compute does: means of ratios, and its faults"
+};
+const struct gs_flag gs_flag_config_dir = {
+    "config-dir", "FOLDER", "More metrics: .metrics files, or panels in rocprof-compute's YAML",
+    .is_local = true
+};
+const struct gs_flag gs_flag_specs_correction = {
+    "specs-correction", "KEY:N,...", "Values in place of the system's, such as max_mclk:1300"
+};
+const struct gs_flag gs_flag_join_type = {
+    "join-type", "TYPE", "How passes that are not yet joined are matched: grid or kernel", "grid"
+};
+
+/* The position of the flag's value among the choices; 0 if the call has none. */
+static int choose(const struct gs_call *call, const char *flag, const char *choices, size_t *index,
+                  struct gs_error *err)
+{
+    const char *given = gs_call_text(call, flag);
+    struct gs_slice list = gs_slice_of(choices), choice;
+
+    for (*index = 0; gs_next_item(&list, ',', &choice); ++*index) {
+        if (!given || gs_slice_is(choice, given))
+            return 0;
+    }
+    gs_error_set(err, 0, GS_ERROR_USAGE, "--%s cannot be '%s'", flag, given);
+    return gs_hint(err, "The choices are: %s.", choices);
+}
+
+int gs_call_definitions(const struct gs_call *call, struct gs_definitions_request *request,
+                        struct gs_error *err)
+{
+    size_t index;
+
+    *request = (struct gs_definitions_request){ .normal_unit = gs_call_text(call, "normal-unit"),
+                                                .config_dir = gs_call_text(call, "config-dir"),
+                                                .keeps_faults = gs_call_has(call, "compat") };
+    if (choose(call, "compat", "3.3, 3.3.0", &index, err))
+        return -1;
+    return choose(call, "normal-unit", "per_kernel, per_wave, per_cycle, per_second", &index, err);
+}
+
+const char *gs_call_list(const struct gs_call *call, const char *flag, struct gs_arena *arena)
+{
+    const char *list = gs_call_text_at(call, flag, 0), *value;
+
+    for (size_t i = 1; list && (value = gs_call_text_at(call, flag, i)); i++)
+        list = gs_arena_printf(arena, "%s,%s", list, value);
+    return list;
+}
+
+/* With several workloads, a filter is given once for all, or once for each. */
+static int filter_of(const struct gs_call *call, const char *flag, size_t input,
+                     struct gs_arena *arena, const char **filter, struct gs_error *err)
+{
+    size_t count = 0;
+
+    while (gs_call_text_at(call, flag, count))
+        count++;
+    if (call->input_count == 1 || count < 2) {
+        *filter = gs_call_list(call, flag, arena);
+        return 0;
+    }
+    *filter = gs_call_text_at(call, flag, input);
+    if (count == call->input_count)
+        return 0;
+    gs_error_set(err, 0, GS_ERROR_USAGE, "--%s is given %zu times for %zu workloads", flag, count,
+                 call->input_count);
+    return gs_hint(err, "Give it once for all of them, or once for each.");
+}
+
+static int apply_filters(const struct gs_call *call, size_t input, struct gs_analysis *analysis,
+                         struct gs_arena *arena, struct gs_error *err)
+{
+    struct gs_dispatch_filters filters;
+
+    if (filter_of(call, "gpu-id", input, arena, &filters.gpus, err) ||
+        filter_of(call, "dispatch", input, arena, &filters.dispatches, err) ||
+        filter_of(call, "kernel", input, arena, &filters.kernels, err))
+        return -1;
+    return gs_select_dispatches(analysis, filters, arena, err);
+}
+
+static void name_system_file(const struct gs_workload *workload, struct gs_error *err)
+{
+    if (workload->system_file && workload->system_line > 0)
+        gs_error_wrap(err, "%s:%" PRId64, workload->system_file, workload->system_line);
+    else
+        gs_error_wrap(err, "%s", workload->system_file ? workload->system_file : workload->path);
+}
+
+static int describe_gpu(const struct gs_workload *workload, struct gs_definitions_request *request,
+                        struct gs_error *err)
+{
+    double channels = gs_workload_number(workload, "total_l2_chan");
+
+    if (!workload->arch) {
+        gs_error_set(err, 0, GS_ERROR_UNKNOWN_GPU, "the GPU is not named");
+        gs_error_set_hint(err, "Put its sysinfo.csv or agent_info.csv beside the counters, or give "
+                               "--specs-correction gpu_arch:gfx942,cu_per_gpu:304 and so on.");
+    } else if (channels < 0 || channels > MOST_CHANNELS) {
+        gs_error_set(err, 0, GS_ERROR_UNKNOWN_GPU, "no GPU has %g L2 channels", channels);
+        gs_error_set_hint(err, "Give their number with --specs-correction total_l2_chan:N.");
+    } else {
+        request->arch = workload->arch;
+        request->channels = isnan(channels) ? 0 : (size_t)channels;
+        return 0;
+    }
+    name_system_file(workload, err);
+    return -1;
+}
+
+static void release_definitions(void *definitions)
+{
+    gs_definitions_free(definitions);
+}
+
+static void release_binding(void *binding)
+{
+    gs_binding_free(binding);
+}
+
+static int define_metrics(struct gs_analysis *analysis, struct gs_definitions_request request,
+                          struct gs_result *result, struct gs_error *err)
+{
+    struct gs_definitions *definitions;
+
+    if (describe_gpu(analysis->workload, &request, err))
+        return -1;
+    if (gs_definitions_load(&request, &definitions, err)) {
+        if (gs_error_is(err, GS_ERROR_UNKNOWN_GPU))
+            name_system_file(analysis->workload, err);
+        return -1;
+    }
+    analysis->definitions = definitions;
+    if (gs_result_keep(result, (struct gs_result_resource){ definitions, release_definitions },
+                       err) ||
+        gs_result_keep(result, (struct gs_result_resource){ &analysis->binding, release_binding },
+                       err))
+        return -1;
+    return gs_bind(&analysis->binding, &definitions->program, analysis->workload,
+                   request.keeps_faults, err);
+}
+
+static int choose_cells(const struct gs_call *call, struct gs_analysis *analysis,
+                        struct gs_arena *arena, struct gs_error *err)
+{
+    const char *blocks = gs_call_list(call, "block", arena);
+
+    analysis->is_chosen = gs_arena_new(arena, bool, analysis->definitions->cells.count);
+    if (arena->failed)
+        return gs_fail_memory(err);
+    return gs_definitions_choose(analysis->definitions, blocks, analysis->is_chosen, err);
+}
+
+static int open_one(const struct gs_call *call, size_t input, struct gs_analysis *analysis,
+                    struct gs_result *result, struct gs_error *err)
+{
+    static const char *const time_units[] = { "ns", "us", "ms", "s" };
+    struct gs_definitions_request request;
+    struct gs_workload *workload;
+    size_t time_unit, join_type;
+
+    if (gs_call_definitions(call, &request, err) ||
+        choose(call, "time-unit", "ns, us, ms, s", &time_unit, err) ||
+        choose(call, "join-type", "grid, kernel", &join_type, err))
+        return -1;
+
+    struct gs_workload_request wanted = { .path = call->inputs[input],
+                                          .corrections = gs_call_text(call, "specs-correction"),
+                                          .ceilings_path = gs_call_text(call, "ceilings"),
+                                          .joins_by_name = join_type == 1 };
+
+    if (gs_workload_open(&wanted, &call->context, &workload, err) ||
+        gs_workload_hand_over(workload, result, err))
+        return -1;
+    analysis->workload = workload;
+    analysis->time_unit = time_units[time_unit];
+    analysis->ns_per_time_unit = pow(1000, (double)time_unit);
+    if (define_metrics(analysis, request, result, err) ||
+        choose_cells(call, analysis, &result->arena, err))
+        return -1;
+    return apply_filters(call, input, analysis, &result->arena, err);
+}
+
+void gs_analysis_claim_quality(const struct gs_analysis *analysis, struct gs_result *result,
+                               size_t first)
+{
+    for (size_t i = first; i < result->quality.count; i++) {
+        const char **message = &result->quality.items[i].message;
+
+        if (*message && !strstr(*message, analysis->workload->path))
+            *message =
+                gs_arena_printf(&result->arena, "%s: %s", analysis->workload->path, *message);
+    }
+}
+
+int gs_analyses_open(const struct gs_call *call, struct gs_result *result, struct gs_analyses *out,
+                     struct gs_error *err)
+{
+    *out =
+        (struct gs_analyses){ gs_arena_new(&result->arena, struct gs_analysis, call->input_count),
+                              call->input_count };
+    if (!out->items)
+        return gs_fail_memory(err);
+    for (size_t i = 0; i < out->count; i++) {
+        size_t first_quality = result->quality.count;
+
+        if (open_one(call, i, &out->items[i], result, err))
+            return -1;
+        if (out->count > 1)
+            gs_analysis_claim_quality(&out->items[i], result, first_quality);
+    }
+    result->trace_kind = "counters";
+    return 0;
+}
