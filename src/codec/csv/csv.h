@@ -29,6 +29,9 @@ struct gs_csv;
 
 /* Reads as far as the header. `path` must outlive the reader. */
 int gs_csv_open(const char *path, const char *signs, struct gs_csv **out, struct gs_error *err);
+/* The same, but any amount of other text may precede the first line that begins with `start`. */
+int gs_csv_open_from(const char *path, const char *start, const char *signs, struct gs_csv **out,
+                     struct gs_error *err);
 void gs_csv_close(struct gs_csv *csv);
 const struct gs_csv_header *gs_csv_header(const struct gs_csv *csv);
 const struct gs_byte_stream *gs_csv_stream(const struct gs_csv *csv);
@@ -68,6 +71,7 @@ struct gs_csv_scan {
     const char *free_text; /* names a column whose writer does not double quotes; may be NULL */
     int64_t only_row;      /* if not 0, only the row of this number is delivered */
     size_t piece_bytes;    /* 0 for the usual size */
+    size_t least_fields;   /* if not 0, a row may stop after this many; the rest are missing */
     /* Set by the scan. */
     int64_t last_number; /* the count of rows, misfits too, unless `only_row` was found */
     struct gs_csv_losses losses;

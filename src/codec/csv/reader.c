@@ -36,13 +36,52 @@ static int read_text(struct gs_csv *csv, size_t size, struct gs_buffer *out, str
     return 0;
 }
 
-static int read_header(struct gs_csv *csv, const char *signs, struct gs_error *err)
+/* Drops the lines before the one that begins with `start`, and counts them. A text that has none,
+ * but has a header where one is expected, stays whole. */
+static int skip_lines(struct gs_csv *csv, const char *start, const char *signs, int64_t *skipped,
+                      struct gs_error *err)
 {
+    struct gs_buffer *text = &csv->unread;
+
+    for (bool is_head = true;; is_head = false) {
+        const char *line = gs_buffer_text(text), *end = line + text->size, *next;
+        int64_t count = 0;
+
+        for (; !gs_starts_with(line, start) && (next = memchr(line, '\n', (size_t)(end - line)));
+             line = next + 1)
+            count++;
+
+        bool is_found = gs_starts_with(line, start);
+        struct gs_csv_header header;
+
+        if (!is_found && is_head &&
+            gs_csv_find_header((struct gs_slice){ text->data, text->size }, signs, &csv->arena,
+                               &header))
+            return 0;
+        *skipped += count;
+        text->size = (size_t)(end - line);
+        if (text->data)
+            memmove(text->data, line, text->size);
+        if (!csv->is_at_end && read_text(csv, gs_max_size(HEAD_BYTES, text->size), text, err))
+            return -1;
+        if (!csv_pad(text))
+            return gs_fail_memory(err);
+        if (is_found || (csv->is_at_end && !count) || text->size > LONGEST_LINE)
+            return 0;
+    }
+}
+
+static int read_header(struct gs_csv *csv, const char *start, const char *signs,
+                       struct gs_error *err)
+{
+    int64_t skipped = 0;
     struct gs_buffer *text = &csv->unread;
 
     if (read_bytes(csv, HEAD_BYTES, &csv->raw, err))
         return -1;
     csv_decode_head(&csv->decoder, (struct gs_slice){ csv->raw.data, csv->raw.size }, text);
+    if (start && skip_lines(csv, start, signs, &skipped, err))
+        return -1;
     for (;;) {
         if (!csv_pad(text))
             return gs_fail_memory(err);
@@ -64,18 +103,24 @@ static int read_header(struct gs_csv *csv, const char *signs, struct gs_error *e
     }
     text->size -= csv->dialect.rows_offset;
     memmove(text->data, text->data + csv->dialect.rows_offset, text->size);
-    csv->line = csv->dialect.rows_line;
+    csv->line = csv->dialect.rows_line + skipped;
     return 0;
 }
 
 int gs_csv_open(const char *path, const char *signs, struct gs_csv **out, struct gs_error *err)
+{
+    return gs_csv_open_from(path, NULL, signs, out, err);
+}
+
+int gs_csv_open_from(const char *path, const char *start, const char *signs, struct gs_csv **out,
+                     struct gs_error *err)
 {
     struct gs_csv *csv = calloc(1, sizeof(*csv));
 
     *out = NULL;
     if (!csv)
         return gs_fail_memory(err);
-    if (gs_stream_open(&csv->stream, path, err) || read_header(csv, signs, err)) {
+    if (gs_stream_open(&csv->stream, path, err) || read_header(csv, start, signs, err)) {
         gs_csv_close(csv);
         return -1;
     }

@@ -54,6 +54,10 @@ static size_t split(const struct run *run, struct worker *worker, struct csv_ext
     struct gs_slice record = { worker->piece.text.data + extent.offset, extent.size };
     size_t count = csv_split(record, layout, worker->scratch.items, worker->fields.items);
 
+    if (run->scan->least_fields && count >= run->scan->least_fields) {
+        while (count < layout->width)
+            worker->fields.items[count++] = (struct gs_slice){ 0 };
+    }
     if (count || run->free_column == GS_CSV_NO_COLUMN ||
         !csv_split_around(record, layout, run->free_column, worker->scratch.items,
                           worker->fields.items))
@@ -147,7 +151,9 @@ static int deliver_unended(const struct run *run, struct worker *worker, struct 
     bool needs_last_field = longest || (csv->row_count == 1 && width == csv->dialect.header.count);
 
     if (losses->is_cut_off || count < width ||
-        (final == csv->dialect.layout.separator && needs_last_field)) {
+        (run->scan->least_fields
+             ? final != '"' && final != csv->dialect.layout.separator && !last->data
+             : final == csv->dialect.layout.separator && needs_last_field)) {
         losses->is_cut_off = true;
         losses->cut_line = extent.line;
         return 0;
