@@ -140,8 +140,9 @@ def test_dispatch_counters_sum_their_instances(run, ask):
     run.value(12345, "SQ_WAVES", 1.0)
     assert ask(
         """SELECT name, counter_value, start_ns, end_ns, device_id, correlation_id FROM events
-           WHERE kind <> 'kernel' ORDER BY start_ns, name"""
+           WHERE kind <> 'kernel' ORDER BY end_ns, name"""
     ) == [
+        ("SQ_WAVES", 1e6, 10, 10, 0, None),
         ("GRBM_COUNT", sum(range(1500)), 10, 20, 0, 1),
         ("SQ_WAVES", 3000, 10, 20, 0, 1),
         ("SQ_WAVES", 0.5, 30, 40, 1, 2),

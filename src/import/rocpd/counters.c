@@ -3,14 +3,6 @@
 #include "base/text.h"
 #include "import/rocpd/records.h"
 
-static const struct gs_remark_type streamed = {
-    "streamed-counters",
-    GS_WARNING,
-    "value is",
-    "values are",
-    "streamed (SPM), and timed in ticks of the GPU's clock. Left out.",
-};
-
 static const struct gs_remark_type ownerless = {
     "counters-without-time",
     GS_WARNING,
@@ -370,10 +362,10 @@ int rocpd_read_counters(struct rocpd_set *set, struct gs_id_table *measured, str
         job.workers[i].labels.keys.width = 1;
 
     int rc = read_values(&job, err);
+    bool has_streams = false;
 
     for (size_t i = 0; i < context->threads; i++) {
-
-        gs_builder_remark(set->builder, &streamed, GS_COUNTER, job.workers[i].streamed, 0, NULL);
+        has_streams |= job.workers[i].streamed > 0;
         gs_tuple_map_free(&job.workers[i].labels);
         gs_vector_free(&job.workers[i].partial);
     }
@@ -381,5 +373,5 @@ int rocpd_read_counters(struct rocpd_set *set, struct gs_id_table *measured, str
     gs_vector_free(&job.sums);
     gs_id_table_free(&job.pmcs);
     gs_id_table_free(&job.samples);
-    return rc;
+    return !rc && has_streams ? rocpd_read_streams(set, err) : rc;
 }

@@ -124,6 +124,7 @@ int rocpd_read_graph_launches(struct rocpd_set *set, struct gs_error *err);
 int rocpd_read_allocations(struct rocpd_set *set, struct gs_error *err);
 /* Fills `measured` with the events that have a counter's value. */
 int rocpd_read_counters(struct rocpd_set *set, struct gs_id_table *measured, struct gs_error *err);
+int rocpd_read_streams(struct rocpd_set *set, struct gs_error *err);
 int rocpd_read_instants(struct rocpd_set *set, const struct gs_id_table *measured,
                         struct gs_error *err);
 int rocpd_read_cpu_samples(struct rocpd_set *set, struct gs_error *err);

@@ -247,5 +247,5 @@ static int import_samples(struct gs_source *source, struct gs_builder *builder,
 }
 
 const struct gs_importer gs_rocpd_importer = {
-    "rocpd", "ROCm rocpd", 1, recognises, import_events, import_samples, rocpd_read_record,
+    "rocpd", "ROCm rocpd", 2, recognises, import_events, import_samples, rocpd_read_record,
 };

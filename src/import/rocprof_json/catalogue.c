@@ -24,6 +24,7 @@ void v3_catalogue_init(struct v3_catalogue *catalogue)
                                         .symbol_at = by_id,
                                         .marker_at = by_id,
                                         .counter_at = by_id,
+                                        .xcc_of = by_id,
                                         .process = GS_NONE };
 }
 
@@ -42,6 +43,7 @@ void v3_catalogue_free(struct v3_catalogue *catalogue)
     gs_tuple_map_free(&catalogue->symbol_at);
     gs_tuple_map_free(&catalogue->marker_at);
     gs_tuple_map_free(&catalogue->counter_at);
+    gs_tuple_map_free(&catalogue->xcc_of);
 }
 
 int64_t v3_handle(struct gs_slice value)
@@ -216,9 +218,32 @@ static bool take_marker(const struct section *section, struct gs_slice item)
                                     gs_string_add(&catalogue->marker_texts, text));
 }
 
+static bool take_instance(const struct section *section, struct gs_slice item)
+{
+    struct gs_json dimensions = gs_json_of(gs_json_find(item, "dimensions"));
+
+    for (bool is_list = gs_json_array(&dimensions); is_list && gs_json_element(&dimensions);) {
+        struct gs_slice dimension = gs_json_value(&dimensions);
+
+        if (gs_slice_is(text_of(section, gs_json_find(dimension, "dimension_name")),
+                        "DIMENSION_XCC"))
+            return index_item(&section->catalogue->xcc_of,
+                              v3_handle(gs_json_find(item, "instance_id")),
+                              gs_max(integer_at(dimension, "index"), 0));
+    }
+    return true;
+}
+
 static bool take_counter(const struct section *section, struct gs_slice item)
 {
     struct v3_catalogue *catalogue = section->catalogue;
+    struct gs_json instances = gs_json_of(gs_json_find(item, "instances"));
+
+    for (bool is_list = gs_json_array(&instances); is_list && gs_json_element(&instances);) {
+        if (!take_instance(section, gs_json_value(&instances)))
+            return false;
+    }
+
     struct gs_slice name = text_of(section, gs_json_find(item, "name"));
 
     return !name.data || index_item(&catalogue->counter_at, v3_handle(gs_json_find(item, "id")),

@@ -44,6 +44,7 @@ struct v3_catalogue {
     struct gs_string_set marker_texts, counter_names;
     /* From an id to a position in the above. */
     struct gs_tuple_map agent_at, symbol_at, marker_at, counter_at;
+    struct gs_tuple_map xcc_of; /* by the id of a counter's instance */
     /* Set once it is whole. */
     int64_t process, host;
 };

@@ -23,7 +23,8 @@ int v3_events_open(struct v3_events *events, struct gs_builder *builder,
                    const struct gs_context *context, struct gs_error *err)
 {
     *events = (struct v3_events){ builder, context, gs_emitters_new(builder, context),
-                                  gs_worker_array(context, sizeof(*events->workers)) };
+                                  gs_worker_array(context, sizeof(*events->workers)),
+                                  .streams_lock = PTHREAD_MUTEX_INITIALIZER };
     return events->emitters && events->workers ? 0 : gs_fail_memory(err);
 }
 
@@ -35,6 +36,7 @@ void v3_events_close(struct v3_events *events)
         gs_vector_free(&events->workers[i].summed);
     }
     free(events->workers);
+    gs_streams_free(&events->streams);
     gs_emitters_free(events->emitters, events->context);
 }
 
@@ -282,6 +284,20 @@ static void add_counters(const struct job *job)
     }
 }
 
+static void anchor_streams(struct v3_events *events, const struct job *job)
+{
+    struct gs_place place = gs_place_in(job->catalogue->process);
+
+    place.device = device_of(job, job->record->agent);
+
+    int64_t lane = gs_emitter_lane(job->emitter, place);
+
+    pthread_mutex_lock(&events->streams_lock);
+    if (!gs_streams_anchor(&events->streams, lane, job->record->dispatch, job->record->start))
+        gs_builder_fail_memory(events->builder);
+    pthread_mutex_unlock(&events->streams_lock);
+}
+
 static bool read_item(void *user, size_t worker, struct gs_json *json, void *record)
 {
     (void)user, (void)worker;
@@ -292,7 +308,7 @@ static bool read_item(void *user, size_t worker, struct gs_json *json, void *rec
 static int take_item(void *user, size_t worker, const struct gs_json_item *item,
                      struct gs_error *err)
 {
-    const struct v3_events *events = user;
+    struct v3_events *events = user;
     struct job job = {
         events->catalogue, &events->emitters[worker], &events->workers[worker], events->rows, item,
         item->record,      events->category
@@ -301,8 +317,8 @@ static int take_item(void *user, size_t worker, const struct gs_json_item *item,
     job.worker->record_count++;
     if (item->is_broken) {
         gs_builder_remark(events->builder, &gs_remark_malformed, GS_KIND_COUNT,
-                          (events->parts & ~V3_COUNTED_KERNELS) != 0, (int64_t)item->offset,
-                          "at byte %" PRIu64, item->offset);
+                          (events->parts & (V3_TRACE_RECORDS | V3_COUNTER_VALUES)) != 0,
+                          (int64_t)item->offset, "at byte %" PRIu64, item->offset);
         return 0;
     }
     if (events->parts & V3_TRACE_RECORDS)
@@ -311,6 +327,8 @@ static int take_item(void *user, size_t worker, const struct gs_json_item *item,
         add_counters(&job);
     if (events->parts & V3_COUNTED_KERNELS)
         add_kernel(&job);
+    if (events->parts & V3_STREAM_ANCHORS)
+        anchor_streams(events, &job);
     return job.emitter->failed ? gs_emitter_flush(job.emitter, err) : 0;
 }
 
@@ -353,6 +371,7 @@ int v3_events_finish(struct v3_events *events, struct gs_error *err)
                 return gs_fail_memory(err);
         }
     }
+    gs_streams_emit(&events->streams, &events->emitters[0]);
     gs_emit_allocations(all, &events->emitters[0]);
     gs_builder_remark(events->builder, &gs_remark_agent_numbers, GS_KIND_COUNT, met_unlisted_agent,
                       0, NULL);

@@ -2,14 +2,18 @@
 #ifndef GS_IMPORT_ROCPROF_JSON_EVENTS_H
 #define GS_IMPORT_ROCPROF_JSON_EVENTS_H
 
+#include <pthread.h>
+
 #include "import/allocations.h"
 #include "import/rocprof_json/catalogue.h"
+#include "import/streams.h"
 
 /* What can be taken from an array. With none of these, its records are only counted. */
 enum {
     V3_TRACE_RECORDS = 1 << 0,
     V3_COUNTER_VALUES = 1 << 1,
     V3_COUNTED_KERNELS = 1 << 2, /* the dispatches that counter records describe */
+    V3_STREAM_ANCHORS = 1 << 3,  /* the starts of dispatches, for streamed counters */
 };
 
 struct v3_sum {
@@ -32,6 +36,8 @@ struct v3_events {
     struct gs_emitter *emitters;
     struct v3_worker *workers;
     int64_t rows[GS_KIND_COUNT]; /* that earlier arrays took */
+    struct gs_streams streams;
+    pthread_mutex_t streams_lock;
     /* Of the array that is being read. */
     struct v3_catalogue *catalogue;
     unsigned parts;
@@ -46,6 +52,9 @@ void v3_events_close(struct v3_events *events);
 /* Reads the array that comes next; set the members that describe it first. */
 int v3_read_array(struct v3_events *events, struct gs_json_document *document,
                   struct gs_error *err);
+/* The same for an array of streamed counters. */
+int v3_read_streams(struct v3_events *events, struct gs_json_document *document,
+                    struct gs_error *err);
 int v3_events_finish(struct v3_events *events, struct gs_error *err);
 
 #endif

@@ -57,6 +57,8 @@ static void read_members(struct gs_json *json, struct v3_record *record)
             record->source_agent = read_inner(json, "handle");
         else if (gs_slice_is(key, "queue_id"))
             record->queue = read_inner(json, "handle");
+        else if (gs_slice_is(key, "dispatch_id"))
+            record->dispatch = read_integer(json);
         else if (gs_slice_is(key, "kernel_id"))
             record->kernel = read_integer(json);
         else if (gs_slice_is(key, "group_segment_size"))

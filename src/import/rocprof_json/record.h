@@ -10,7 +10,7 @@ struct v3_record {
     int64_t kind, operation, thread, correlation;
     int64_t start, end;
     int64_t agent, source_agent, queue, stream; /* a copy's agent is its destination */
-    int64_t kernel, shared_bytes, grid[3], workgroup[3];
+    int64_t dispatch, kernel, shared_bytes, grid[3], workgroup[3];
     int64_t bytes, address;
     struct gs_slice counter_values; /* a JSON array, within the record's text */
 };

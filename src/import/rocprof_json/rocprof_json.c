@@ -10,6 +10,7 @@
 #include "import/rocprof_json/record.h"
 
 #define TOP_KEY "rocprofiler-sdk-tool"
+#define STREAMS_KEY "spm_counter_collection"
 
 static const struct gs_remark_type broken_syntax = {
     "damaged-source", GS_DAMAGE, "place in the file is", "places in the file are",
@@ -19,7 +20,7 @@ static const struct gs_remark_type broken_syntax = {
 struct process {
     struct v3_catalogue catalogue;
     bool is_put_off; /* its records came before its tables */
-    bool has_kernels, has_counters;
+    bool has_kernels, has_counters, has_streams;
 };
 
 struct reader {
@@ -35,7 +36,8 @@ struct reader {
 
 static bool needs_second_walk(const struct process *process)
 {
-    return process->is_put_off || (process->has_counters && !process->has_kernels);
+    return process->is_put_off || process->has_streams ||
+           (process->has_counters && !process->has_kernels);
 }
 
 static int name_process(struct reader *reader, struct v3_catalogue *catalogue, struct gs_error *err)
@@ -100,10 +102,10 @@ static int finish_process(struct reader *reader, struct v3_catalogue *catalogue,
     return rc;
 }
 
-/* PC samples and streamed counters are no part of a timeline. */
+/* PC samples are no part of a timeline. */
 static bool is_unmodelled(struct gs_slice key)
 {
-    return gs_is_one_of(key, "pc_sample_host_trap,pc_sample_stochastic,spm_counter_collection");
+    return gs_is_one_of(key, "pc_sample_host_trap,pc_sample_stochastic");
 }
 
 /* What this walk takes from an array of that key. */
@@ -113,7 +115,8 @@ static unsigned parts_wanted(const struct reader *reader, const struct process *
     bool is_due = reader->is_second_walk == process->is_put_off;
 
     if (!gs_slice_is(key, "counter_collection"))
-        return is_due && !is_unmodelled(key) ? V3_TRACE_RECORDS : 0;
+        return is_due && !is_unmodelled(key) && !gs_slice_is(key, STREAMS_KEY) ? V3_TRACE_RECORDS
+                                                                               : 0;
     return (is_due ? V3_COUNTER_VALUES : 0) |
            (reader->is_second_walk && !process->has_kernels ? V3_COUNTED_KERNELS : 0);
 }
@@ -131,17 +134,23 @@ static int read_arrays(struct reader *reader, struct process *process, struct gs
         return -1;
     while (gs_json_document_member(&reader->document, &key)) {
         bool is_counters = gs_slice_is(key, "counter_collection");
+        bool is_streams = gs_slice_is(key, STREAMS_KEY);
         bool is_left_out = is_unmodelled(key) && !reader->is_second_walk;
 
         events->catalogue = &process->catalogue;
         events->parts = parts_wanted(reader, process, key);
         events->category = gs_rocm_category(key);
+        if (reader->is_second_walk && process->has_streams && events->category.kind == GS_KERNEL)
+            events->parts |= V3_STREAM_ANCHORS;
+        if (reader->is_second_walk && is_streams && v3_read_streams(events, &reader->document, err))
+            return -1;
         if (reader->is_second_walk && !events->parts)
             continue;
         if (v3_read_array(events, &reader->document, err))
             return -1;
         gs_builder_remark(events->builder, &gs_remark_unmodelled, GS_KIND_COUNT,
                           is_left_out ? events->record_count : 0, 0, NULL);
+        process->has_streams |= is_streams && events->record_count;
         process->has_counters |= is_counters && events->record_count;
         process->has_kernels |= events->category.kind == GS_KERNEL && events->record_count;
     }
@@ -327,5 +336,5 @@ static bool recognises(const struct gs_source *source)
 }
 
 const struct gs_importer gs_rocprof_json_importer = {
-    "rocprofv3-json", "rocprofv3 JSON", 1, recognises, import_events, .read_record = v3_list_fields,
+    "rocprofv3-json", "rocprofv3 JSON", 2, recognises, import_events, .read_record = v3_list_fields,
 };
