@@ -79,6 +79,11 @@ int gs_importer_for(const struct gs_source *source, const struct gs_importer **i
         if ((*each)->explain && (*each)->explain(source, err))
             return -1;
     }
+    if (source->head_size >= sizeof("NVR") && memcmp(source->head, "NVR", sizeof("NVR")) == 0) {
+        gs_error_set(err, 0, GS_ERROR_UNKNOWN_FORMAT,
+                     "%s is a Nsight Compute report, not a timeline", source->path);
+        return gs_hint(err, "Read it with `gpuscope kernel analyze` or `gpuscope ncu launches`.");
+    }
     if (is_folded(source)) {
         gs_error_set(err, 0, GS_ERROR_UNKNOWN_FORMAT, "%s holds folded stacks, not a timeline",
                      source->path);

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "kernel/ncu/report.h"
 #include "open/identity.h"
 #include "query/common/capabilities.h"
 #include "query/timeline_verbs.h"
@@ -51,6 +52,15 @@ static int describe_trace(struct gs_query *query, struct data *data, struct gs_e
     return gs_query_add_quality(query, 0, err);
 }
 
+static int describe_report(const struct gs_call *call, struct gs_result *result, struct data *data)
+{
+    data->detected_source = result->trace_kind = "ncu";
+    data->applicable_recipes = gs_recipes_for("ncu", &result->arena);
+    gs_query_suggest(&(struct gs_query){ call, &call->context, result, &result->arena },
+                     "What bounds each kernel", "kernel analyze", NULL);
+    return 0;
+}
+
 static int run(const struct gs_call *call, struct gs_result *result, struct gs_error *err)
 {
     static const struct gs_view_column columns[] = {
@@ -81,6 +91,8 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
             gs_trace_map_add_views(query, data->trace_map);
         return 0;
     }
+    if (gs_starts_with(err->code, "input.") && gs_is_ncu_file(gs_call_input(call)))
+        return describe_report(call, result, data);
     /* Telling that a file is no trace is an answer, not a failure. */
     if (!gs_starts_with(err->code, "input."))
         return -1;

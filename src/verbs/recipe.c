@@ -96,7 +96,8 @@ static bool applies(const struct gs_recipe *recipe, const struct gs_trace *trace
     return is_met;
 }
 
-struct gs_list gs_applicable_recipes(const struct gs_trace *trace, struct gs_arena *arena)
+static struct gs_list list_recipes(const struct gs_trace *trace, const char *kind,
+                                   struct gs_arena *arena)
 {
     size_t all = 0, count = 0;
 
@@ -106,8 +107,20 @@ struct gs_list gs_applicable_recipes(const struct gs_trace *trace, struct gs_are
     const char **ids = gs_arena_new(arena, const char *, all);
 
     for (size_t i = 0; ids && i < all; i++) {
-        if (applies(&gs_recipes[i], trace))
+        const char *shape = gs_recipes[i].trace_shape;
+
+        if (trace ? applies(&gs_recipes[i], trace) : shape && gs_slice_is(gs_slice_of(kind), shape))
             ids[count++] = gs_recipes[i].id;
     }
     return (struct gs_list){ count, (const void *)ids };
+}
+
+struct gs_list gs_applicable_recipes(const struct gs_trace *trace, struct gs_arena *arena)
+{
+    return list_recipes(trace, NULL, arena);
+}
+
+struct gs_list gs_recipes_for(const char *kind, struct gs_arena *arena)
+{
+    return list_recipes(NULL, kind, arena);
 }

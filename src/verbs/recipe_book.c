@@ -124,6 +124,16 @@ const struct gs_recipe gs_recipes[] = {
       "Any verb builds the parts that it needs, so prep only moves the wait to the start. No answer "
       "depends on the cache." },
 
+    { "source-line-hotspots", "Which lines of a kernel cost the most, in a Nsight Compute report",
+      "ncu,source,line,hotspot,stall,lineinfo", "ncu",
+      { { "The launches, and how near each is to its limits", "ncu launches profile.ncu-rep" },
+        { "The lines at which its warps waited",
+          "ncu warp-stalls profile.ncu-rep --row-id launch:0 --limit 10" },
+        { "The lines that did the most work",
+          "ncu source-metrics profile.ncu-rep --row-id launch:0 --counter inst_executed --limit 10" } },
+      "It needs a report of ncu --set full, and a kernel compiled with -lineinfo. Warps wait at the "
+      "line that uses a value, so look for the load or the barrier before it." },
+
     { "graph-replay-survey", "Which replays of a graph are slow",
       "graph,replay,cuda graph,launch", "has_graph_trace|has_graph_nodes",
       { { "The longest replays", "graph-replays trace.sqlite --limit 10" },
@@ -138,6 +148,17 @@ const struct gs_recipe gs_recipes[] = {
           "stats trace.sqlite --type kernel --group-by graph_node --limit 10" } },
       "Nodes on several streams overlap, so their shares of the wall time can add up to more than "
       "one. Tracing nodes slows a replay: take its true length from a capture of whole graphs." },
+
+    { "source-instruction-walk", "Which instructions of a costly line are to blame",
+      "ncu,sass,instruction,line,stall", "ncu",
+      { { "The costliest line", "ncu warp-stalls profile.ncu-rep --row-id launch:0 --limit 1" },
+        { "Its instructions in order, with their waits and runs",
+          "ncu source-metrics profile.ncu-rep --row-id launch:0 --by sass --file '*gemm.cu' --line 14 "
+          "--counter 'inst_executed,*stalled_long_scoreboard' --sort address" },
+        { "The kernel's worst instructions, whatever their line",
+          "ncu warp-stalls profile.ncu-rep --row-id launch:0 --by sass --limit 10" } },
+      "Addresses count from the kernel's first instruction, as in the listing of cuobjdump -sass. "
+      "Many samples on few runs mean a long wait; many of both mean a hot loop." },
 
     { "graph-coverage", "How much of the work runs in CUDA or HIP graphs, and how tightly",
       "graph,hip graph,launch overhead,eager", "graph_launches",

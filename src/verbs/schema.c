@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "kernel/ncu/verbs/verbs.h"
 #include "output/output.h"
 #include "query/common/query.h"
 #include "verbs/json_schema.h"
@@ -130,10 +131,13 @@ static int fail_target(const struct gs_call *call, const char *family, const cha
         if (key)
             gs_suggestion_offer(&suggestion, key);
     }
-    gs_error_set(err, 0,
-                 *family ? "pytorch.command.unknown-schema-target"
-                         : "nsys.command.unknown-schema-target",
-                 "there is no schema called '%s'", typed);
+
+    const char *code =
+        gs_arena_printf(arena, "%scommand.unknown-schema-target", *family ? family : "nsys.");
+
+    if (!code)
+        return gs_fail_memory(err);
+    gs_error_set(err, 0, code, "there is no schema called '%s'", typed);
     if (suggestion.best)
         return gs_hint(err, "Did you mean %s?", suggestion.best);
     return gs_hint(err, "gpuscope %s lists the targets.", call->verb->name);
@@ -218,6 +222,12 @@ static int run_pytorch(const struct gs_call *call, struct gs_result *result, str
     return run_for("pytorch.", call, result, err);
 }
 
+static int run_ncu(const struct gs_call *call, struct gs_result *result, struct gs_error *err)
+{
+    gs_ncu_name_contract(result);
+    return run_for("ncu.", call, result, err);
+}
+
 static const struct gs_shape *const other_shapes[] = { &targets_shape, NULL };
 
 static const struct gs_example examples[] = {
@@ -259,4 +269,22 @@ const struct gs_verb gs_verb_pytorch_schema = {
     .data_shape = &data_shape,
     .other_shapes = other_shapes,
     .run = run_pytorch,
+};
+
+static const struct gs_example ncu_examples[] = {
+    { "The JSON Schema of what ncu launches answers", "ncu schema launches --format json" },
+    { NULL },
+};
+
+const struct gs_verb gs_verb_ncu_schema = {
+    .name = "ncu schema",
+    .command = "ncu.schema",
+    .summary = "The JSON Schema of an ncu verb's answer",
+    .operand = "TARGET",
+    .operand_is_optional = true,
+    .examples = ncu_examples,
+    .effects = GS_READS,
+    .data_shape = &data_shape,
+    .other_shapes = other_shapes,
+    .run = run_ncu,
 };

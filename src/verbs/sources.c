@@ -52,6 +52,7 @@ static const struct gs_shape data_shape = GS_SHAPE(struct data, data_fields);
 
 static const struct source sources[] = {
     { "source:nsys", "nsys", "v4" },
+    { "source:ncu", "ncu", "v1" },
     { "source:pytorch", "pytorch", "v0" },
 };
 
@@ -102,8 +103,8 @@ const struct gs_verb gs_verb_sources = {
     .name = "sources",
     .command = "sources",
     .summary = "The formats that are read, and the versions of the JSON",
-    .description = "A source names a family of verbs and the contract of its JSON. The verbs of "
-                   "each read every format.",
+    .description = "A source names a family of verbs and the contract of its JSON. The nsys and "
+                   "pytorch verbs read every format of trace, and the ncu verbs Nsight Compute's.",
     .examples = examples,
     .effects = GS_READS,
     .data_shape = &data_shape,

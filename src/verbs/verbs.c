@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "kernel/analyze/analyze.h"
+#include "kernel/ncu/verbs/verbs.h"
+#include "kernel/pc_samples/tally.h"
 #include "query/flame/flame.h"
 #include "query/launch_verbs.h"
 #include "query/pytorch/verbs.h"
@@ -36,6 +38,17 @@ const struct gs_verb *const gs_verbs[] = {
     &gs_verb_ncu_command,
     &gs_verb_correlation_stats,
     &gs_verb_kernel_analyze,
+    &gs_verb_kernel_pc_samples,
+    &gs_verb_ncu_summary,
+    &gs_verb_ncu_launches,
+    &gs_verb_ncu_inspect,
+    &gs_verb_ncu_metrics,
+    &gs_verb_ncu_warp_stalls,
+    &gs_verb_ncu_source_metrics,
+    &gs_verb_ncu_sources,
+    &gs_verb_ncu_ranges,
+    &gs_verb_ncu_graphs,
+    &gs_verb_ncu_schema,
     &gs_verb_sql,
     &gs_verb_export,
     &gs_verb_prep,
@@ -65,6 +78,7 @@ const struct gs_verb_group gs_verb_groups[] = {
     { "Counters, samples and memory", &gs_verb_metrics },
     { "Launches", &gs_verb_graph_replays },
     { "Inside a kernel", &gs_verb_kernel_analyze },
+    { "Nsight Compute reports", &gs_verb_ncu_summary },
     { "Data and cache", &gs_verb_sql },
     { "For scripts and coding agents", &gs_verb_recipes },
     { NULL },

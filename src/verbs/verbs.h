@@ -18,7 +18,7 @@ extern const struct gs_verb_group gs_verb_groups[];
 
 /* The verbs of this folder. */
 extern const struct gs_verb gs_verb_recipes, gs_verb_schema, gs_verb_pytorch_schema,
-    gs_verb_sources, gs_verb_skill;
+    gs_verb_ncu_schema, gs_verb_sources, gs_verb_skill;
 
 /* Whether it is another verb under the name and the JSON of VeloQ's pytorch family. */
 bool gs_verb_is_alias(const struct gs_verb *verb);

@@ -1,5 +1,5 @@
-/* Two walks: the first keeps each process's instructions and dispatches, which may follow the
- * samples that refer to them. */
+/* Two walks: the first keeps each process's instructions, kernels and dispatches, which may follow
+ * the samples that refer to them. */
 #include "base/string_set.h"
 #include "base/tuple_set.h"
 #include "codec/json/document.h"
@@ -10,14 +10,24 @@ enum list {
     SOURCES
 };
 
+/* Where a kernel begins. */
+struct entry {
+    int64_t process, code_object, offset;
+    int64_t address, name;
+};
+
 struct reader {
     struct gs_pc_reading *reading;
     struct gs_json_document document;
     bool is_second_walk, has_samples, lacks_memory;
     int64_t process;
     struct gs_string_set texts;
-    struct gs_tuple_map text_at;  /* by process, list and index */
-    struct gs_tuple_map start_of; /* by process and dispatch */
+    struct gs_tuple_map text_at;   /* by process, list and index */
+    struct gs_tuple_map start_of;  /* by process and dispatch */
+    struct gs_tuple_map kernel_of; /* by process and dispatch */
+    struct gs_tuple_map name_of;   /* by process and kernel */
+    struct gs_tuple_map base_of;   /* by process and code object: where it was loaded */
+    GS_VECTOR(struct entry) entries;
     struct gs_buffer scratch;
 };
 
@@ -60,8 +70,97 @@ static void keep_dispatches(struct reader *reader)
 
         if (key[1] != GS_NONE)
             reader->lacks_memory |=
-                !gs_tuple_map_at(&reader->start_of, key, integer(record, "start_timestamp"));
+                !gs_tuple_map_at(&reader->start_of, key, integer(record, "start_timestamp")) ||
+                !gs_tuple_map_at(&reader->kernel_of, key,
+                                 integer(gs_json_find(record, "dispatch_info"), "kernel_id"));
     }
+}
+
+static void keep_symbol(struct reader *reader, struct gs_slice symbol)
+{
+    struct gs_slice name =
+        gs_json_text(gs_json_find(symbol, "formatted_kernel_name"), &reader->scratch);
+
+    if (!name.size)
+        name = gs_json_text(gs_json_find(symbol, "kernel_name"), &reader->scratch);
+    if (!name.size)
+        return;
+
+    struct entry entry = { reader->process, integer(symbol, "code_object_id"),
+                           integer(symbol, "kernel_code_entry_byte_offset"),
+                           integer(gs_json_find(symbol, "kernel_address"), "handle"),
+                           gs_string_add(&reader->texts, name) };
+    int64_t key[] = { reader->process, integer(symbol, "kernel_id") };
+
+    reader->lacks_memory |=
+        entry.name < 0 || !gs_vector_push(&reader->entries, entry) ||
+        (key[1] != GS_NONE && !gs_tuple_map_at(&reader->name_of, key, entry.name));
+}
+
+static void keep_code_object(struct reader *reader, struct gs_slice object)
+{
+    int64_t key[] = { reader->process, integer(object, "code_object_id") };
+
+    reader->lacks_memory |= !gs_tuple_map_at(&reader->base_of, key, integer(object, "load_delta"));
+}
+
+static void keep_each(struct reader *reader, void (*keep)(struct reader *, struct gs_slice))
+{
+    struct gs_json_document *document = &reader->document;
+
+    for (bool is_list = !reader->is_second_walk && gs_json_document_array(document);
+         is_list && gs_json_document_element(document);)
+        keep(reader, gs_json_document_value(document));
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+    const struct entry *one = a, *other = b;
+
+    if (one->process != other->process)
+        return gs_compare(one->process, other->process);
+    return one->code_object != other->code_object ? gs_compare(one->code_object, other->code_object)
+                                                  : gs_compare(one->offset, other->offset);
+}
+
+/* The stated offset counts from the kernel's descriptor, so an address is better. */
+static void sort_entries(struct reader *reader)
+{
+    for (size_t i = 0; i < reader->entries.count; i++) {
+        struct entry *entry = &reader->entries.items[i];
+        int64_t base =
+            gs_tuple_map_get(&reader->base_of, (int64_t[]){ entry->process, entry->code_object });
+
+        if (entry->address > 0 && base >= 0)
+            entry->offset = entry->address - base;
+    }
+    gs_vector_sort(&reader->entries, compare_entries);
+}
+
+/* By its dispatch, or else by the last kernel that begins before its address. */
+static struct gs_slice kernel_name(const struct reader *reader, const struct gs_pc_sample *sample)
+{
+    int64_t kernel =
+        gs_tuple_map_get(&reader->kernel_of, (int64_t[]){ reader->process, sample->dispatch });
+    int64_t name = gs_tuple_map_get(&reader->name_of, (int64_t[]){ reader->process, kernel });
+    const struct entry place = { reader->process, sample->code_object, sample->offset };
+    size_t low = 0, high = name == GS_NONE && sample->offset >= 0 ? reader->entries.count : 0;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (compare_entries(&reader->entries.items[middle], &place) <= 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+
+    const struct entry *entry = low ? &reader->entries.items[low - 1] : NULL;
+
+    if (entry && entry->process == place.process && entry->code_object == place.code_object &&
+        entry->offset >= 0)
+        name = entry->name;
+    return name < 0 ? (struct gs_slice){ 0 } : gs_string_at(&reader->texts, (size_t)name);
 }
 
 static void read_record(struct reader *reader, struct gs_json *json, struct gs_pc_sample *sample)
@@ -105,6 +204,7 @@ static int read_sample(struct reader *reader, struct gs_slice text, struct gs_er
     sample.source = text_of(reader, SOURCES, index);
     sample.kernel_start =
         gs_tuple_map_get(&reader->start_of, (int64_t[]){ reader->process, sample.dispatch });
+    sample.kernel_name = kernel_name(reader, &sample);
     return pc_deliver(reader->reading, sample, err);
 }
 
@@ -157,8 +257,15 @@ static int read_process(struct reader *reader, struct gs_error *err)
     reader->process++;
     for (bool is_object = gs_json_document_object(&reader->document);
          is_object && gs_json_document_member(&reader->document, &key);) {
+        bool is_symbols = gs_slice_is(key, "kernel_symbols");
+        bool is_objects = gs_slice_is(key, "code_objects");
+
         if (gs_is_one_of(key, "strings,buffer_records") && read_section(reader, err))
             return -1;
+        if (is_symbols)
+            keep_each(reader, keep_symbol);
+        if (is_objects)
+            keep_each(reader, keep_code_object);
     }
     return 0;
 }
@@ -203,15 +310,25 @@ static int walk(struct reader *reader, const char *path, struct gs_error *err)
 
 int pc_read_json(const char *path, struct gs_pc_reading *reading, struct gs_error *err)
 {
-    struct reader reader = { reading, .text_at.keys.width = 3, .start_of.keys.width = 2 };
+    struct reader reader = { reading,
+                             .text_at.keys.width = 3,
+                             .start_of.keys.width = 2,
+                             .kernel_of.keys.width = 2,
+                             .name_of.keys.width = 2,
+                             .base_of.keys.width = 2 };
     int rc = walk(&reader, path, err);
 
     reader.is_second_walk = true;
+    sort_entries(&reader);
     if (!rc && reader.has_samples)
         rc = walk(&reader, path, err);
     gs_string_set_free(&reader.texts);
     gs_tuple_map_free(&reader.text_at);
     gs_tuple_map_free(&reader.start_of);
+    gs_tuple_map_free(&reader.kernel_of);
+    gs_tuple_map_free(&reader.name_of);
+    gs_tuple_map_free(&reader.base_of);
+    gs_vector_free(&reader.entries);
     gs_buffer_free(&reader.scratch);
     return rc;
 }

@@ -4,6 +4,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "kernel/ncu/as_workload.h"
+#include "kernel/ncu/report.h"
 #include "kernel/workload/blend.h"
 #include "kernel/workload/files.h"
 #include "kernel/workload/join.h"
@@ -266,6 +268,23 @@ static void find_names(struct gs_workload *workload)
     free(path);
 }
 
+/* A report has no companion files, and is named after itself. */
+static int read_report(struct opening *opening, struct gs_error *err)
+{
+    struct gs_workload *workload = opening->reader.workload;
+    const char *name = gs_base_name(workload->path);
+
+    workload->folder = name > workload->path ? gs_arena_copy(&workload->arena, workload->path,
+                                                             (size_t)(name - workload->path))
+                                             : ".";
+    workload->name = name;
+    workload->sub_name = GS_NCU_ARCH;
+    return gs_ncu_fill_workload(workload, opening->reader.context, err) ||
+                   read_ceilings(opening, err)
+               ? -1
+               : 0;
+}
+
 static int read_workload(struct opening *opening, struct gs_error *err)
 {
     struct workload_reader *reader = &opening->reader;
@@ -274,6 +293,8 @@ static int read_workload(struct opening *opening, struct gs_error *err)
 
     if (!(workload->path = gs_arena_text(&workload->arena, reader->request->path)))
         return gs_fail_memory(err);
+    if (gs_is_ncu_file(workload->path))
+        return read_report(opening, err);
     if (workload_find_files(workload->path, &workload->arena, &opening->files, err))
         return -1;
     workload->folder = files->folder;

@@ -5,6 +5,7 @@ import re
 import shutil
 
 from . import chrome_trace as chrome
+from . import ncu_files
 from . import nsys_export as nsys
 from . import rocprof_csv as csv
 from .every_kind import EVENT_COLUMNS, every_kind, write_tables
@@ -113,8 +114,10 @@ def write_inputs(folder):
     (folder / "app").write_text("#!/bin/sh\n")
     (folder / "app").chmod(0o755)
     (folder / "train.py").write_text("sorted(range(10**6), key=str)\n")
-    for name in ("ranks", "out"):
+    ncu_files.gemm_report().write(folder / "profile.ncu-rep")
+    for name in ("ranks", "out", "sampled"):
         (folder / name).mkdir()
+    csv.write_sampled_run(folder / "sampled")
     for rank in range(2):
         (folder / "ranks" / f"rank{rank}.json").write_text(pytorch_run(rank))
     csv.write_run(

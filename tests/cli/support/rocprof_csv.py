@@ -6,6 +6,7 @@ from .runner import REPOSITORY
 
 ROCM = REPOSITORY.parent / "shared" / "data" / "rocm"
 T0 = 1550151853029637
+NOT_ISSUED = "ROCPROFILER_PC_SAMPLING_INSTRUCTION_NOT_ISSUED_REASON_"
 
 
 def rocm_file(name):
@@ -105,3 +106,22 @@ def agents(*types):
         {"Node_Id": 10 + i, "Logical_Node_Id": i, "Agent_Type": sort, "Product_Name": f"{sort}{i}"}
         for i, sort in enumerate(types)
     ]
+
+
+def pc_sample(instruction, line, issued=0, dispatch=1):
+    return {
+        "Sample_Timestamp": 15,
+        "Dispatch_Id": dispatch,
+        "Instruction": instruction,
+        "Instruction_Comment": line,
+        "Correlation_Id": dispatch,
+        "Wave_Issued_Instruction": issued,
+        "Stall_Reason": NOT_ISSUED + "WAITCNT",
+    }
+
+
+def write_sampled_run(folder):
+    samples = [pc_sample("s_waitcnt", "a.cpp:10")] * 3 + [pc_sample("v_add", "a.cpp:9", 1)] * 2
+    samples.append(pc_sample("s_waitcnt", "b.cpp:1", dispatch=2))
+    kernels = [kernel("gemm(float*)", 10, 20)]
+    return write_run(folder, "1_", kernel_trace=kernels, pc_sampling_stochastic=samples)
