@@ -1,0 +1,31 @@
+/* Finds the thread traces that a path holds. */
+#ifndef GS_ATT_CAPTURES_H
+#define GS_ATT_CAPTURES_H
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/vector.h"
+
+/* One shader engine's .att file. */
+struct gs_att_stream {
+    const char *name; /* in the capture's folder */
+    int64_t se;       /* from the name, or GS_NONE */
+};
+
+/* One dispatch, decoded or raw. */
+struct gs_att_capture {
+    const char *folder;
+    int64_t agent, dispatch; /* from the names, or GS_NONE */
+    const struct gs_att_stream *streams;
+    size_t stream_count; /* 0 for a UI directory */
+};
+
+typedef GS_VECTOR(struct gs_att_capture) gs_att_captures;
+
+/* The path is a UI directory, a folder of .att files, one such file, or a folder that has those
+ * below it. Captures are ordered by dispatch and agent, the decoded before the raw; there may be
+ * none. The texts live in the arena, and the vector needs freeing either way. */
+int gs_att_find_captures(const char *path, struct gs_arena *arena, gs_att_captures *captures,
+                         struct gs_error *err);
+
+#endif
