@@ -1,6 +1,7 @@
 """Nsight Compute's reports and CSV pages, built from their descriptions."""
 
 import gzip
+import json
 
 import pytest
 from support import ncu_files as ncu
@@ -125,7 +126,12 @@ def test_no_answer_has_the_command_host_or_paths(gpuscope, inputs, report):
     page = inputs / "page.csv"
     page.write_text(ncu.details((0, "Duration", "ns", "5")))
     for path in (report, page):
-        for words in (["ncu", "summary"], ["ncu", "launches"], ["ncu", "inspect", *FIRST]):
+        for words in (
+            ["ncu", "summary"],
+            ["ncu", "launches"],
+            ["ncu", "inspect", *FIRST],
+            ["kernel", "analyze"],
+        ):
             assert ncu.SECRET not in gpuscope.run(*words, path).succeeded().text
 
 
@@ -191,3 +197,39 @@ def test_a_raw_page_needs_its_units(gpuscope, inputs, read):
     ]
     (inputs / "bare.csv").write_text(ncu.page(header, *rows))
     assert "units" in error_text(gpuscope.error("ncu", "launches", inputs / "bare.csv"))
+
+
+def analysed(gpuscope, path, *flags):
+    rows = gpuscope.rows("kernel", "analyze", path, "--limit", 0, *flags)
+    return {(row["table"], row["metric"], row["column"]): row["value"] for row in rows}
+
+
+def test_analysis_weights_launches_by_their_time(gpuscope, report):
+    both, first = analysed(gpuscope, report), analysed(gpuscope, report, "-k", 0)
+    light, points = "System Speed-of-Light", "Roofline Plot Points"
+    assert both[light, "Compute (SM) Throughput", "Avg"] == pytest.approx((2 * 20 + 80) / 3)
+    assert both[light, "Achieved Occupancy", "Avg"] is None
+    assert [first[light, "DRAM Bandwidth", column] for column in ("Avg", "Peak")] == [500, 600]
+    assert [first[light, "FLOPs (F32)", column] for column in ("Avg", "Peak")] == [500, 10_000]
+    assert first[points, "AI HBM", "Value"] == 1
+
+
+@pytest.mark.parametrize(
+    ("bound", "changes"),
+    [
+        ("memory-bandwidth", {ncu.MEMORY: 90.0, ncu.DRAM: 89.0}),
+        ("l2-bandwidth", {ncu.MEMORY: 90.0, "lts__throughput" + ncu.ELAPSED: 90.0}),
+        ("vector-compute", {ncu.COMPUTE: 80.0, ncu.MEMORY: 70.0}),
+        ("small-grid", {"launch__grid_size": 8}),
+        ("launch-overhead", {ncu.DURATION: 3000.0}),
+        ("occupancy", {"sm__maximum_warps_per_active_cycle_pct": 25.0}),
+        ("memory-latency", {"smsp__warp_issue_stalled_long_scoreboard_per_warp_active.pct": 70.0}),
+        ("mixed", {}),
+    ],
+)
+def test_verdicts(gpuscope, inputs, bound, changes):
+    idle = {ncu.DURATION: 1e6, ncu.COMPUTE: 20.0, ncu.MEMORY: 30.0, ncu.DRAM: 10.0}
+    idle |= {"launch__grid_size": 800, "launch__sm_count": 80}
+    path = ncu.Report().launch("k", idle | changes).write(inputs / "k.ncu-rep")
+    data = gpuscope.data("kernel", "analyze", path)
+    assert f'"bound": "{bound}"' in json.dumps(data)

@@ -114,3 +114,13 @@ def test_the_export_of_the_window(gpuscope):
         gpuscope.data("kernel", "pc-samples", path, "--by", "reason")["auxiliary"]["samples"]
         == 75595
     )
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["rtx3070_scan_full_2020.3.ncu-rep", "l20_rope.ncu-rep", "h800_gui_export_transposed.csv"],
+)
+def test_the_share_of_our_dram_peak_is_nsight_computes_own(gpuscope, name):
+    rows = gpuscope.rows("kernel", "analyze", DATA / name, "-b", "2")
+    shares = {row["metric"]: row["value"] for row in rows if row["column"] == "Pct of Peak"}
+    assert shares["DRAM Bandwidth"] == pytest.approx(shares["DRAM Throughput"], rel=0.01)
