@@ -5,6 +5,7 @@
 #include "kernel/analyze/analyze.h"
 #include "kernel/ncu/verbs/verbs.h"
 #include "kernel/pc_samples/tally.h"
+#include "kernel/profile/profile.h"
 #include "query/flame/flame.h"
 #include "query/launch_verbs.h"
 #include "query/pytorch/verbs.h"
@@ -39,6 +40,7 @@ const struct gs_verb *const gs_verbs[] = {
     &gs_verb_correlation_stats,
     &gs_verb_kernel_analyze,
     &gs_verb_kernel_pc_samples,
+    &gs_verb_kernel_profile,
     &gs_verb_ncu_summary,
     &gs_verb_ncu_launches,
     &gs_verb_ncu_inspect,

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import subprocess
 import sys
 
@@ -184,7 +185,8 @@ def test_rocprofv3_counts_by_gpu_from_one(gpuscope, inputs, run_script):
         "-d",
         "1",
     ]
-    assert not own["available"] and "lacks" in own["note"] and SECRET not in outcome.text
+    assert own["available"] and shlex.split(own["command_line"]) == own["argv"]
+    assert SECRET not in outcome.text
 
 
 def test_each_process_of_a_json_file_has_its_own_command(gpuscope, inputs):

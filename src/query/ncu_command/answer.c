@@ -63,7 +63,8 @@ static const struct gs_field own_tool_fields[] = {
     GS_FIELD(struct gs_rerun_own_tool, argv, GS_TEXTS, GS_ALWAYS, "The command"),
     GS_FIELD(struct gs_rerun_own_tool, available, GS_BOOLEAN, GS_ALWAYS,
              "This version has the verb"),
-    GS_FIELD(struct gs_rerun_own_tool, note, GS_TEXT, GS_OPTIONAL, "What to do if it has not"),
+    GS_FIELD(struct gs_rerun_own_tool, command_line, GS_TEXT, GS_ALWAYS,
+             "The argv, quoted for bash"),
 };
 static const struct gs_shape own_tool_shape = GS_SHAPE(struct gs_rerun_own_tool, own_tool_fields);
 

@@ -36,7 +36,7 @@ struct gs_rerun_tool {
 struct gs_rerun_own_tool {
     struct gs_list argv;
     int64_t available;
-    const char *note;
+    const char *command_line;
 };
 
 struct gs_rerun {

@@ -7,9 +7,6 @@
 #include "query/ncu_command/answer.h"
 #include "query/ncu_command/plan.h"
 
-#define OWN_TOOL_NOTE \
-    "This version of gpuscope lacks the verb `kernel profile`, so the script runs rocprofv3."
-
 static const char *const policy_names[GS_ENV_POLICY_COUNT] = { "none", "safe", "all" };
 
 /* The data and all that it points to. */
@@ -111,9 +108,10 @@ static int fill_commands(const struct gs_plan *plan, struct answer *answer, stru
         struct gs_word_list own = gs_plan_with_command(plan, gs_kernel_profile_words(plan, name));
         const char *line = gs_plan_line(plan, &own);
 
-        answer->own_tool = (struct gs_rerun_own_tool){ texts_of(&own, 0), false, OWN_TOOL_NOTE };
+        answer->own_tool = (struct gs_rerun_own_tool){ texts_of(&own, 0), true, line };
         answer->data.kernel_profile = &answer->own_tool;
-        remark = gs_arena_printf(arena, OWN_TOOL_NOTE " With it: %s", line ? line : "");
+        remark = gs_arena_printf(arena, "For every counter, and a workload for kernel analyze: %s",
+                                 line ? line : "");
     }
     if (arena->failed)
         return gs_fail_memory(err);
@@ -156,7 +154,8 @@ static void present(const struct gs_plan *plan, const struct gs_rerun *data)
     for (size_t i = 0; i < plan->warnings.count; i++)
         gs_result_warn(result, "warn", "rerun-may-differ", plan->warnings.items[i]);
     if (data->kernel_profile)
-        gs_result_warn(result, "info", "verb-unavailable", OWN_TOOL_NOTE);
+        gs_result_next_step(result, "The same with every counter, for kernel analyze",
+                            data->kernel_profile->command_line);
     if (gs_call_has(query->call, "print"))
         result->document = (struct gs_document){ write_script, data->script };
     gs_query_suggest(query, "The script, with the program's folder and environment", "ncu-command",
