@@ -94,8 +94,8 @@ size_t gs_relation_block_rows(const struct gs_relation_rows *rows)
 
 static int64_t label_value(const struct gs_label *label, unsigned slot)
 {
-    const int64_t values[] = { label->flags, label->code, label->name,
-                               gs_or(label->short_name, label->name), label->variant };
+    int64_t short_name = gs_or(label->short_name, label->kind == GS_NONE ? GS_NONE : label->name);
+    const int64_t values[] = { label->flags, label->code, label->name, short_name, label->variant };
 
     return values[slot - GS_FIRST_LABEL_SLOT];
 }

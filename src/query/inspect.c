@@ -11,6 +11,8 @@ struct frame {
     int64_t depth;
     const char *ip, *symbol, *module;
     int64_t kernel_mode, unresolved;
+    const char *source_file;
+    int64_t source_line, inlined;
 };
 
 struct row {
@@ -45,6 +47,9 @@ static const struct gs_field frame_fields[] = {
     FRAME(module, GS_TEXT, GS_OPTIONAL, "Program or library"),
     FRAME(kernel_mode, GS_BOOLEAN, GS_ALWAYS, "In the operating system's kernel"),
     FRAME(unresolved, GS_BOOLEAN, GS_ALWAYS, "The address has no symbol"),
+    FRAME(source_file, GS_TEXT, GS_OPTIONAL, "Source file"),
+    FRAME(source_line, GS_INTEGER, GS_OPTIONAL, "The line that was running, or made the call"),
+    FRAME(inlined, GS_BOOLEAN, GS_OPTIONAL, "The compiler put it inside the next frame"),
 };
 static const struct gs_shape frame_shape = GS_SHAPE(struct frame, frame_fields);
 
@@ -197,6 +202,9 @@ static struct gs_list read_stack(const struct gs_trace *samples, int64_t stack,
             gs_trace_string(samples, label->variant),
             (label->flags & GS_LABEL_KERNEL_MODE) != 0,
             (label->flags & GS_LABEL_UNRESOLVED) != 0,
+            gs_trace_string(samples, label->short_name),
+            label->code,
+            label->flags & GS_LABEL_INLINED ? true : GS_NONE,
         };
     }
     return (struct gs_list){ count, frames };

@@ -54,6 +54,9 @@ struct gs_backend {
 /* Ends with NULL. */
 extern const struct gs_backend *const gs_backends[];
 
+/* Now, on the clock of recordings. */
+int64_t gs_boot_time(void);
+
 /* For `prepare`. Running out of memory marks the arena, which the launcher checks. */
 
 struct gs_arena *gs_recorder_arena(struct gs_recorder *recorder);
@@ -84,6 +87,8 @@ const char *gs_recorder_log_folder(const struct gs_recorder *recorder);
 /* `poll` is called soon after the descriptor becomes readable. A hang-up ends the watch. */
 void gs_recorder_watch(struct gs_recorder *recorder, int fd);
 bool gs_recorder_capturing(const struct gs_recorder *recorder);
+/* The same for a moment of the recent past. */
+bool gs_recorder_captured(const struct gs_recorder *recorder, int64_t time);
 /* The live processes, oldest first; NULL past the last. */
 const struct gs_recorded_process *gs_recorder_process_at(const struct gs_recorder *recorder,
                                                          size_t index);

@@ -1,9 +1,11 @@
 #include "record/backend.h"
+#include "record/cpu/cpu.h"
 #include "record/functions/functions.h"
 
 /* Libraries are preloaded in this order. */
 /* clang-format off */
 const struct gs_backend *const gs_backends[] = {
+    &gs_cpu_backend,
     &gs_python_backend,
     &gs_instrument_backend,
     NULL,

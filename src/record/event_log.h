@@ -28,6 +28,7 @@ enum {
     GS_LOG_MAGIC = 0x67736C01,
     GS_LOG_SETTINGS_BYTES = 60 << 10,
     GS_LOG_OPEN_EVENTS = 672,
+    GS_LOG_TRIGGER_TURNS = 8192,
 };
 
 /* Why nothing is being captured. */
@@ -51,6 +52,11 @@ struct gs_log_control {
     _Atomic uint32_t last_file; /* a log's name is its number */
     _Atomic uint32_t published; /* counts the logs that are ready */
     _Atomic uint64_t lost_records, lost_logs, waited_ns;
+
+    /* The latest times at which the first trigger opened; and, negated, at which the last closed.
+     */
+    _Atomic uint64_t turn_count;
+    _Atomic int64_t turns[GS_LOG_TRIGGER_TURNS];
 
     /* "name=value" texts, and an empty one last. The names in capitals are environment variables,
      * which an exec must pass on. */
@@ -109,7 +115,8 @@ static inline void gs_log_trigger(struct gs_log_control *control, bool opens, in
         atomic_compare_exchange_strong(&control->first_triggered, &(int64_t){ 0 }, now);
     if (!opens && gs_log_is_capturing(control))
         atomic_store(&control->last_held, now);
-    atomic_fetch_add(&control->open_triggers, opens ? 1 : -1);
+    if (atomic_fetch_add(&control->open_triggers, opens ? 1 : -1) == !opens)
+        control->turns[control->turn_count++ % GS_LOG_TRIGGER_TURNS] = opens ? now : -now;
 }
 
 /* The rank that the environment gives this process, or GS_REC_NONE. The innermost launcher wins. */

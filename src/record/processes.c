@@ -97,8 +97,10 @@ void gs_notice_ended_processes(struct gs_recorder *recorder)
 {
     for (size_t i = 0; i < recorder->processes.count; i++) {
         struct gs_process_state *process = recorder->processes.items[i];
-        bool seems_gone =
-            process->is_replaced || (kill((pid_t)process->public.pid, 0) != 0 && errno == ESRCH);
+        /* It may have become a rank that is left out, which tells nothing. */
+        bool may_have_left = process->log_number && gs_call_has(recorder->call, "ranks");
+        bool seems_gone = may_have_left || process->is_replaced ||
+                          (kill((pid_t)process->public.pid, 0) != 0 && errno == ESRCH);
 
         process->has_ended =
             seems_gone &&

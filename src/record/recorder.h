@@ -107,7 +107,6 @@ struct gs_recorder {
 
 /* recorder.c */
 
-int64_t gs_boot_time(void);
 /* The recorder needs freeing either way. Its texts live in the arena. */
 void gs_recorder_init(struct gs_recorder *recorder, const struct gs_call *call,
                       struct gs_arena *arena);

@@ -44,6 +44,32 @@ static int64_t deadline(const struct gs_recorder *recorder)
     return first && options->duration != GS_NONE ? first + options->duration : INT64_MAX - GRACE_NS;
 }
 
+static bool was_triggered(const struct gs_log_control *control, int64_t time)
+{
+    uint64_t high = control->turn_count;
+    uint64_t oldest = high > GS_LOG_TRIGGER_TURNS ? high - GS_LOG_TRIGGER_TURNS : 0, low = oldest;
+
+    while (low < high) {
+        uint64_t middle = low + (high - low) / 2;
+        int64_t turn = control->turns[middle % GS_LOG_TRIGGER_TURNS];
+
+        if (turn >= -time && turn <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low > oldest && control->turns[(low - 1) % GS_LOG_TRIGGER_TURNS] > 0;
+}
+
+bool gs_recorder_captured(const struct gs_recorder *recorder, int64_t time)
+{
+    const struct gs_record_options *options = &recorder->options;
+
+    return (options->delay == GS_NONE || time >= recorder->start + options->delay) &&
+           time < deadline(recorder) &&
+           (!options->trigger || was_triggered(recorder->control, time));
+}
+
 /* Returns when there is next something to do. */
 static int64_t move_window(struct run *run, int64_t now)
 {

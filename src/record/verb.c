@@ -1,6 +1,7 @@
 #include <errno.h>
 
 #include "record/child.h"
+#include "record/cpu/cpu.h"
 #include "record/functions/functions.h"
 #include "record/record.h"
 #include "record/run.h"
@@ -80,6 +81,7 @@ static const struct gs_flag *const flags[] = {
          "out, or none"),
     FLAG("no-stacks", NULL,
          "Take no call stack at launches and other calls, which makes them cheaper"),
+    GS_CPU_FLAGS,
     &gs_instrument_flag,
     &gs_python_flag,
     FLAG("ranks", "LIST", "Record only these ranks, as in 0,4-7"),

@@ -47,6 +47,18 @@ bool gs_has_stack(const struct gs_trace *trace, int64_t stack)
     return find_stack(&trace->frames, stack) != GS_NONE;
 }
 
+bool gs_samples_are_weighed(const struct gs_trace *samples)
+{
+    const struct gs_table *table = &samples->events[GS_CPU_SAMPLE];
+
+    for (size_t block = 0; block < table->header.block_count; block++) {
+        if (gs_table_chunk(table, block, GS_COL_DURATION).least <= 0)
+            return false;
+    }
+    return table->header.row_count &&
+           gs_trace_label(samples, gs_table_get(table, 0, GS_COL_LABEL))->code != GS_NONE;
+}
+
 static bool names_absent_stack(const struct gs_trace *events, const struct gs_table *calls)
 {
     for (size_t block = 0; block < calls->header.block_count; block++) {

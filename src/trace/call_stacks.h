@@ -32,6 +32,10 @@ void gs_stack_finder_free(struct gs_stack_finder *finder);
 
 bool gs_has_stack(const struct gs_trace *trace, int64_t stack);
 
+/* Whether CPU samples count by their durations, and not one each. That is so where they have both
+ * a duration and a state, as a recording's do: one of those can stand for many periods. */
+bool gs_samples_are_weighed(const struct gs_trace *samples);
+
 typedef GS_VECTOR(int64_t) gs_stack_labels;
 
 /* Leaf first; none if the trace has no such stack. False when memory runs out. */

@@ -78,7 +78,8 @@ enum gs_label_flag {
     GS_LABEL_WAITS_FOR_EVENT = 1 << 7,
     GS_LABEL_KERNEL_MODE = 1 << 8, /* of a stack frame, as is the next */
     GS_LABEL_UNRESOLVED = 1 << 9,
-    GS_LABEL_FREE = 1 << 10, /* among the allocations */
+    GS_LABEL_FREE = 1 << 10,    /* among the allocations */
+    GS_LABEL_INLINED = 1 << 15, /* a frame that the compiler put inside the next */
 };
 
 /* The `code` of a copy's label. The numbers, and those between, are CUPTI's. */
@@ -120,6 +121,7 @@ static inline double gs_column_to_real(int64_t bits)
     return bits == GS_NONE ? NAN : value.real;
 }
 
+/* A stack frame has its source file in `short_name`, and its line in `code`. */
 struct gs_label {
     int64_t kind; /* GS_NONE for a stack frame */
     int64_t flags;

@@ -9,11 +9,15 @@ static int64_t frame_label(const struct recording_reader *reader, const struct g
     if (frame) {
         label.name = gs_emitter_string(emitter, gs_definition_text(&frame->head, 0));
         label.variant = gs_emitter_string(emitter, gs_definition_text(&frame->head, 1));
+        label.short_name = gs_emitter_string(emitter, gs_definition_text(&frame->head, 2));
+        label.code = frame->line ? frame->line : GS_NONE;
     }
     if (!frame || frame->flags & GS_REC_FRAME_UNRESOLVED)
         label.flags |= GS_LABEL_UNRESOLVED;
     if (frame && frame->flags & GS_REC_FRAME_KERNEL_MODE)
         label.flags |= GS_LABEL_KERNEL_MODE;
+    if (frame && frame->flags & GS_REC_FRAME_INLINED)
+        label.flags |= GS_LABEL_INLINED;
     return gs_emitter_label(emitter, label);
 }
 

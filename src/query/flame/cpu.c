@@ -12,7 +12,7 @@ struct sampling {
     const struct gs_trace *samples;
     struct flame_sweep *sweep;
     int64_t *twins;  /* by the samples' lane: a lane of the same thread among the events */
-    int64_t period;  /* GS_NONE to count samples */
+    int64_t period;  /* of samples that have no duration; GS_NONE to count them all */
     int64_t guessed; /* samples that were weighed by the period */
     int64_t shallow, taken;
 };
@@ -70,6 +70,16 @@ static bool find_twins(struct sampling *sampling)
     return ok;
 }
 
+/* Whether the stack that was read ends in a profiler's remark, such as "[waiting for a CPU]". */
+static bool is_marked(const struct flame_stacking *stacking)
+{
+    const struct gs_trace *samples = stacking->query->samples;
+    const struct gs_label *leaf =
+        gs_trace_label(samples, stacking->stack.count ? stacking->stack.items[0] : GS_NONE);
+
+    return leaf->name != GS_NONE && leaf->name == leaf->variant;
+}
+
 static void add_sample(struct sampling *sampling, const struct gs_range_walk *walk, int64_t stack)
 {
     struct flame_stacking *stacking = sampling->stacking;
@@ -90,7 +100,7 @@ static void add_sample(struct sampling *sampling, const struct gs_range_walk *wa
     sampling->guessed += !weight;
     gs_tree_add(stacking->tree, flame_add_sample(stacking, context.node, stack), GS_CURRENT,
                 weight ? weight : sampling->period);
-    sampling->shallow += stacking->stack.count < 2;
+    sampling->shallow += stacking->stack.count < 2 && !is_marked(stacking);
     sampling->taken++;
 }
 
@@ -177,9 +187,10 @@ static int fail_without_cpu(const struct gs_query *query, enum flame_cpu_source 
 
     gs_error_set(err, 0, "flame.no-cpu-weight", "%s has %s", query->input->source_path,
                  lacks[source]);
-    return gs_hint(err, "Record samples with `nsys profile --sample=process-tree` or "
-                        "`rocprof-sys-sample`; calls with `rocprofv3 --runtime-trace`; or Python "
-                        "frames with PyTorch's profiler and with_stack=True.");
+    return gs_hint(err,
+                   "Record samples with `gpuscope record`, `nsys profile --sample=process-tree` "
+                   "or `rocprof-sys-sample`; calls with `rocprofv3 --runtime-trace`; or Python "
+                   "frames with PyTorch's profiler and with_stack=True.");
 }
 
 int flame_weigh_cpu(struct flame_stacking *stacking, enum flame_cpu_source source, bool in_time,
@@ -197,6 +208,8 @@ int flame_weigh_cpu(struct flame_stacking *stacking, enum flame_cpu_source sourc
     bool has_samples =
         source != FLAME_CPU_EVENTS && query->samples->events[GS_CPU_SAMPLE].header.row_count;
 
+    if (has_samples && gs_samples_are_weighed(query->samples))
+        return weigh_samples(stacking, ranges, 0, err);
     if (has_samples && in_time && find_period(query->samples, &period, err))
         return -1;
     if (has_samples && !in_time)

@@ -31,7 +31,7 @@ static const struct gs_field bucket_fields[] = {
     BUCKET(t_end_ns, GS_TIMESTAMP, GS_ALWAYS, "End of the bucket"),
     BUCKET(key, GS_SYMBOL, GS_ALWAYS, "The key of the row that it is part of"),
     BUCKET(agg, GS_TEXT, GS_ALWAYS, "Always sum"),
-    BUCKET(value, GS_REAL, GS_ALWAYS, "Samples, or for cpu-sched the nanoseconds on a CPU"),
+    BUCKET(value, GS_REAL, GS_ALWAYS, "Samples; nanoseconds for cpu-sched, and in a recording"),
     BUCKET(samples, GS_QUANTITY, GS_ALWAYS, "Samples, or the quanta that reach the bucket"),
     BUCKET(on_cpu_ns, GS_DURATION, GS_UNLISTED, "The value, for cpu-sched"),
 };
@@ -156,7 +156,7 @@ int gs_cpu_buckets_list(const struct gs_metrics *metrics, const struct gs_cpu_bu
 
         if (keys[place[1]])
             gs_ranking_offer(&ranking,
-                             (int64_t[]){ place[0], is_sched ? 0 : -buckets->cells.items[i].samples,
+                             (int64_t[]){ place[0], is_sched ? 0 : -buckets->cells.items[i].value,
                                           key_ranks[place[1]], (int64_t)i });
     }
     if (gs_ranking_finish(&ranking, metrics->query, err))

@@ -1,5 +1,7 @@
 #include "query/metrics/hotspots.h"
 
+#include <inttypes.h>
+
 #include "base/text.h"
 
 #define FNV_START UINT64_C(0xCBF29CE484222325)
@@ -27,6 +29,8 @@ struct gs_frame_name gs_frame_name(const struct gs_trace *samples, int64_t label
     const char *symbol = gs_trace_string(samples, frame->name);
     const char *path = gs_trace_string(samples, frame->variant);
     struct gs_frame_name name = {
+        .file = gs_trace_string(samples, frame->short_name),
+        .line = frame->code,
         .has_module = path && *path,
         .is_unresolved = frame->flags & GS_LABEL_UNRESOLVED,
         .in_kernel = frame->flags & GS_LABEL_KERNEL_MODE,
@@ -56,6 +60,8 @@ static const struct frame *frame_of(struct job *job, int64_t label)
 
     gs_buffer_printf(&text, "%s@%s", axis == GS_BY_MODULE ? "" : name.symbol,
                      axis == GS_BY_STACK ? name.path : name.module);
+    if (axis == GS_BY_LINE && name.file)
+        gs_buffer_printf(&text, " %s:%" PRId64, name.file, name.line);
     *frame = (struct frame){
         true,
         name.is_unresolved,
@@ -103,18 +109,19 @@ static int64_t find_chain(struct job *job, uint64_t *hash)
 
 /* The group of a sample whose stack was last read, or -1 when memory runs out. */
 static int64_t count_sample(struct job *job, int64_t position, const struct gs_lane *lane,
-                            int64_t cpu)
+                            int64_t cpu, int64_t weight)
 {
     struct gs_hotspots *hotspots = job->hotspots;
     const int64_t *labels = hotspots->stack.items;
     size_t depth = hotspots->stack.count;
-    struct gs_hotspot fresh = { 0, position, depth ? labels[0] : GS_NONE, FNV_START };
+    struct gs_hotspot fresh = { 0, 0, position, depth ? labels[0] : GS_NONE, FNV_START };
     const struct frame *leaf = frame_of(job, fresh.leaf);
     const struct frame *root = depth ? frame_of(job, labels[depth - 1]) : leaf;
 
     if (!leaf || !root)
         return -1;
     hotspots->samples++;
+    hotspots->weight += weight;
     hotspots->unresolved_leaves += leaf->is_unresolved;
     hotspots->kernel_leaves += leaf->in_kernel;
     hotspots->truncated += root->marks_cut;
@@ -143,6 +150,7 @@ static int64_t count_sample(struct job *job, int64_t position, const struct gs_l
         ((size_t)group == hotspots->groups.count && !gs_vector_push(&hotspots->groups, fresh)))
         return -1;
     hotspots->groups.items[group].samples++;
+    hotspots->groups.items[group].weight += weight;
     return group;
 }
 
@@ -152,13 +160,16 @@ static int count_block(struct job *job, size_t block, struct gs_error *err)
     const struct gs_metrics *metrics = hotspots->metrics;
     const struct gs_table *table = &job->trace->events[GS_CPU_SAMPLE];
     int64_t times[GS_BLOCK_ROWS], lanes[GS_BLOCK_ROWS], cpus[GS_BLOCK_ROWS], stacks[GS_BLOCK_ROWS];
+    int64_t durations[GS_BLOCK_ROWS];
 
+    gs_table_read(table, block, GS_COL_DURATION, durations);
     gs_table_read(table, block, GS_COL_START, times);
     gs_table_read(table, block, GS_COL_LANE, lanes);
     gs_table_read(table, block, GS_COL_CPU, cpus);
     gs_table_read(table, block, GS_COL_STACK, stacks);
     for (size_t i = 0, rows = gs_table_block_rows(table, block); i < rows; i++) {
         struct gs_span time = { times[i], times[i] };
+        int64_t weight = hotspots->is_weighed ? gs_max(durations[i], 0) : 1;
 
         if (lanes[i] == GS_NONE || !gs_cpu_scope_passes(hotspots->scope, lanes[i], cpus[i]))
             continue;
@@ -169,14 +180,14 @@ static int count_block(struct job *job, size_t block, struct gs_error *err)
 
         int64_t group = gs_read_stack(job->trace, stacks[i], &hotspots->stack)
                             ? count_sample(job, gs_position(block, i),
-                                           &job->trace->lanes.items[lanes[i]], cpus[i])
+                                           &job->trace->lanes.items[lanes[i]], cpus[i], weight)
                             : -1;
 
         if (group < 0)
             return gs_fail_memory(err);
         if (gs_metrics_are_bucketed(metrics) &&
             gs_cpu_buckets_add(&hotspots->buckets, gs_bucket_of(metrics->buckets, time.start),
-                               group, 1, err))
+                               group, weight, err))
             return -1;
     }
     return 0;
@@ -189,6 +200,7 @@ int gs_hotspots_count(struct gs_hotspots *hotspots, struct gs_error *err)
                        .groups.width = 2 };
     int rc = job.frames ? 0 : gs_fail_memory(err);
 
+    hotspots->is_weighed = gs_samples_are_weighed(trace);
     hotspots->span = hotspots->whole_span = GS_NO_SPAN;
     for (size_t block = 0; !rc && block < trace->events[GS_CPU_SAMPLE].header.block_count; block++)
         rc = count_block(&job, block, err);

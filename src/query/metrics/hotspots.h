@@ -11,10 +11,11 @@ enum gs_hotspot_axis {
     GS_BY_THREAD,
     GS_BY_CPU,
     GS_BY_STACK,
+    GS_BY_LINE,
 };
 
 struct gs_hotspot {
-    int64_t samples;
+    int64_t samples, weight;
     int64_t first; /* the position of its earliest sample */
     int64_t leaf;  /* that sample's frame, or GS_NONE */
     uint64_t hash; /* of its stack, for that axis */
@@ -28,7 +29,8 @@ struct gs_hotspots {
 
     GS_VECTOR(struct gs_hotspot) groups;
     struct gs_cpu_buckets buckets;
-    int64_t samples;
+    int64_t samples, weight; /* their time if they are weighed, and otherwise their number */
+    bool is_weighed;
     struct gs_span span, whole_span; /* within the window, and whatever it is */
     /* Samples by what their stacks are like. */
     int64_t unresolved_leaves, kernel_leaves, truncated, broken, leaf_only, stackless;
@@ -42,6 +44,8 @@ void gs_hotspots_free(struct gs_hotspots *hotspots);
 struct gs_frame_name {
     const char *symbol;        /* or else "<unresolved>" or "<no symbol>" */
     const char *path, *module; /* or else "<unknown>"; the module is the path's base name */
+    const char *file;          /* of the source, or NULL */
+    int64_t line;
     bool has_symbol, has_module, is_unresolved, in_kernel;
 };
 

@@ -167,7 +167,7 @@ static const struct gs_flag bucket_flag = { "bucket", "TIME",
 static const struct gs_flag counter_flag = { "counter", "GLOB", "Keep the counters of that name" };
 static const struct gs_flag group_flag = {
     "group-by", "AXIS",
-    "For cpu-sampling: symbol, module, tid, cpu or stack. For cpu-sched: tid, cpu or state"
+    "For cpu-sampling: symbol, line, module, tid, cpu or stack. For cpu-sched: tid, cpu or state"
 };
 static const struct gs_flag name_flag = {
     "name", "GLOB", "For cpu-sampling: keep these symbols or modules, or stacks with such a frame"

@@ -1,6 +1,7 @@
 /* The answer for the type cpu-sampling. */
 #include <inttypes.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "query/metrics/hotspots.h"
 
@@ -11,17 +12,19 @@ enum {
 
 struct row {
     const char *key, *stable_key;
-    int64_t samples;
+    int64_t samples, time_ns;
     double percentage;
     const char *sample_row_id;
     int64_t sample_start_ns;
     const char *symbol_name, *module_name;
     int64_t kernel_mode, unresolved;
+    const char *source_file;
+    int64_t source_line;
     int64_t global_tid, pid, tid, cpu;
     const char *stack_hash;
     int64_t stack_depth;
     struct gs_list stack_frames;
-    const char *leaf, *callers;
+    const char *leaf, *callers, *place;
     size_t group;
 };
 
@@ -39,13 +42,16 @@ static const struct gs_field row_fields[] = {
     ROW(key, GS_TEXT, GS_ALWAYS, "Identifies the row"),
     ROW(stable_key, GS_TEXT, GS_OPTIONAL, "The key with its module and mode, for joining runs"),
     ROW(samples, GS_QUANTITY, GS_ALWAYS, "Samples"),
-    ROW(percentage, GS_PERCENT, GS_ALWAYS, "Their share of all, whatever --name"),
+    ROW(time_ns, GS_DURATION, GS_OPTIONAL, "The time that they stand for, in a recording"),
+    ROW(percentage, GS_PERCENT, GS_ALWAYS, "Their share of all, or of that time, whatever --name"),
     ROW(sample_row_id, GS_TEXT, GS_ALWAYS, "The earliest, for inspect"),
     ROW(sample_start_ns, GS_TIMESTAMP, GS_ALWAYS, "Its time"),
     ROW(symbol_name, GS_SYMBOL, GS_OPTIONAL, "The function that was running"),
     ROW(module_name, GS_TEXT, GS_OPTIONAL, "Its program or library"),
     ROW(kernel_mode, GS_BOOLEAN, GS_OPTIONAL, "Whether it ran in the operating system"),
     ROW(unresolved, GS_BOOLEAN, GS_OPTIONAL, "Whether the profiler found no name for it"),
+    ROW(source_file, GS_TEXT, GS_OPTIONAL, "The source file, by line"),
+    ROW(source_line, GS_INTEGER, GS_OPTIONAL, "The line in it"),
     ROW(global_tid, GS_INTEGER, GS_OPTIONAL, "The thread's packed id"),
     ROW(pid, GS_INTEGER, GS_OPTIONAL, "Its process"),
     ROW(tid, GS_INTEGER, GS_OPTIONAL, "The thread"),
@@ -55,6 +61,7 @@ static const struct gs_field row_fields[] = {
     ROW(stack_frames, GS_TEXTS, GS_OPTIONAL, "Each as symbol@module, leaf first"),
     ROW(leaf, GS_SYMBOL, GS_UNLISTED, "The symbol, or what stands for it"),
     ROW(callers, GS_SYMBOL, GS_UNLISTED, "The nearest of them"),
+    ROW(place, GS_TEXT, GS_UNLISTED, "The file's name, and the line"),
 };
 static const struct gs_shape row_shape = GS_SHAPE(struct row, row_fields);
 
@@ -100,6 +107,17 @@ static bool matches(const struct answer *answer, const char *text)
     return !glob || (text && gs_glob_matches(glob, text));
 }
 
+static void add_line(struct gs_arena *arena, struct gs_frame_name name, struct row *row)
+{
+    row->source_file = name.file;
+    row->source_line = name.line;
+    row->place = name.line == GS_NONE
+                     ? gs_base_name(name.file)
+                     : gs_arena_printf(arena, "%s:%" PRId64, gs_base_name(name.file), name.line);
+    if (row->place && row->stable_key)
+        row->stable_key = gs_arena_printf(arena, "%s|line:%s", row->stable_key, row->place);
+}
+
 /* These name a row, and say whether --name keeps it. */
 
 static bool name_leaf(const struct answer *answer, struct row *row)
@@ -123,7 +141,10 @@ static bool name_leaf(const struct answer *answer, struct row *row)
         row->unresolved = name.is_unresolved;
         row->leaf = name.symbol;
     }
-    row->key = gs_metrics_unique_key(answer->metrics, plain, row->stable_key);
+    if (answer->hotspots.axis == GS_BY_LINE && name.file)
+        add_line(answer->arena, name, row);
+    row->key =
+        gs_metrics_unique_key(answer->metrics, row->place ? row->place : plain, row->stable_key);
     return matches(answer, plain);
 }
 
@@ -198,19 +219,22 @@ static void spell_stack(struct answer *answer, struct row *row)
 static bool fill_row(struct answer *answer, size_t group, struct row *row)
 {
     enum gs_hotspot_axis axis = answer->hotspots.axis;
+    int64_t weight = answer->hotspots.groups.items[group].weight;
     char id[GS_ROW_ID_BYTES];
 
     gs_shape_blank(&row_shape, row);
     row->group = group;
     row->samples = answer->hotspots.groups.items[group].samples;
-    row->percentage = 100 * (double)row->samples / (double)answer->hotspots.samples;
+    row->time_ns = answer->hotspots.is_weighed ? weight : GS_NONE;
+    row->percentage = 100 * (double)weight / (double)answer->hotspots.weight;
     gs_spell_row_id(answer->trace, GS_CPU_SAMPLE,
                     gs_event_get(first_sample(answer, row), GS_COL_ROW), id);
     row->sample_row_id = gs_arena_text(answer->arena, id);
     row->sample_start_ns = gs_event_get(first_sample(answer, row), GS_COL_START);
     if (axis == GS_BY_STACK)
         return name_stack(answer, row);
-    return axis <= GS_BY_MODULE ? name_leaf(answer, row) : name_place(answer, row);
+    return axis == GS_BY_THREAD || axis == GS_BY_CPU ? name_place(answer, row)
+                                                     : name_leaf(answer, row);
 }
 
 static int compare_weights(const void *a, const void *b, void *user)
@@ -218,15 +242,15 @@ static int compare_weights(const void *a, const void *b, void *user)
     const struct gs_hotspot *groups = user;
     size_t x = *(const size_t *)a, y = *(const size_t *)b;
 
-    return groups[x].samples != groups[y].samples ? gs_compare(groups[y].samples, groups[x].samples)
-                                                  : gs_compare(groups[x].first, groups[y].first);
+    return groups[x].weight != groups[y].weight ? gs_compare(groups[y].weight, groups[x].weight)
+                                                : gs_compare(groups[x].first, groups[y].first);
 }
 
 static int list(struct answer *answer, struct gs_error *err)
 {
     static const struct gs_sort_field fields[] = {
-        { "samples,count", true, "samples" },
         { "percentage,pct", true, "percentage" },
+        { "samples,count", true, "samples" },
         { "key", false, "key" },
         { "symbol,name", false, "symbol_name" },
         { "module", false, "module_name" },
@@ -314,10 +338,12 @@ static int check(const struct answer *answer, struct gs_error *err)
 int gs_metrics_sampling(struct gs_metrics *metrics, int64_t *matched, struct gs_error *err)
 {
     static const char *const axes[] = { "symbol",   "module,binary",   "tid,thread",
-                                        "cpu,core", "stack,callchain", NULL };
+                                        "cpu,core", "stack,callchain", "line",
+                                        NULL };
     static const struct gs_view_column columns[] = {
-        { "samples", "Samples" },     { "percentage", "Share" },
-        { "leaf", "Function" },       { "module_name", "Module" },
+        { "samples", "Samples" },     { "time_ns", "Time" },
+        { "percentage", "Share" },    { "leaf", "Function" },
+        { "place", "Line" },          { "module_name", "Module" },
         { "callers", "Called by" },   { "pid", "Pid" },
         { "tid", "Thread" },          { "cpu", "CPU" },
         { "sample_row_id", "First" }, { NULL },
