@@ -31,5 +31,5 @@ target_include_directories(gpuscope-instrument SYSTEM PRIVATE ${CAPSTONE_INCLUDE
                                                               ${DEPS_INCLUDE_DIRS})
 target_link_libraries(gpuscope-instrument PRIVATE ${archives})
 target_link_options(gpuscope-instrument PRIVATE -Wl,--exclude-libs,ALL -Wl,-z,initfirst)
-set_source_files_properties(hooks.c shelter.c PROPERTIES COMPILE_OPTIONS
+set_source_files_properties(clock.c hooks.c shelter.c PROPERTIES COMPILE_OPTIONS
                             "-mgeneral-regs-only;-fno-builtin;-fno-plt")

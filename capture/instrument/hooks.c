@@ -1,7 +1,6 @@
 /* Times the calls. A call is known by where its return address lies. The program's course never
  * depends on what is noted here: a stub alone knows where to return. */
 #include <sys/mman.h>
-#include <sys/syscall.h>
 
 #include "core/calls.h"
 #include "instrument/hooks.h"
@@ -33,28 +32,15 @@ static GSC_THREAD_LOCAL struct {
     struct interrupting_call interrupting[MOST_INTERRUPTING];
 } self;
 
-static int (*read_clock)(clockid_t, struct timespec *);
 static uint32_t track;
 static _Atomic uint32_t told_image; /* the one whose log has the stubs' words */
 
-bool gsi_start_hooks(int (*clock)(clockid_t, struct timespec *))
+bool gsi_start_hooks(void)
 {
-    read_clock = clock;
     track = gsc_new_id();
     return mmap((void *)gsi_stub_word((uintptr_t)gsi_stubs), GSI_STUBS_BYTES,
                 PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
                 0) != MAP_FAILED;
-}
-
-static int64_t now(void)
-{
-    struct timespec time = { 0, 0 };
-
-    if (read_clock)
-        read_clock(CLOCK_BOOTTIME, &time);
-    else
-        gsi_call_kernel(SYS_clock_gettime, CLOCK_BOOTTIME, &time, NULL, 0);
-    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
 }
 
 static void shelter(gsi_work work, void *argument)
@@ -122,7 +108,7 @@ static void catch_up(struct gsc_thread *thread, void *unused)
 
         if (call->site)
             gsc_event(thread, label_of(thread, call->site), call->start,
-                      call->end ? call->end : now(), NULL);
+                      call->end ? call->end : gsi_kernel_time(), NULL);
         call->site = NULL;
     }
     if (self.cut_calls && gsc_capturing())
@@ -172,7 +158,7 @@ static void end_calls(size_t count, int64_t time)
     for (; count; count--) {
         if (!gsc_try_end_call(self.held, track, time)) {
             shelter(end_slowly, NULL);
-            time = now(); /* an outer call must not end first */
+            time = gsi_time(); /* an outer call must not end first */
         }
     }
 }
@@ -213,7 +199,7 @@ static void make_way(uint32_t key, bool is_tail_call)
     if (is_tail_call)
         through -= same - (same >= MOST_TAIL_CALLS);
     if (through)
-        end_calls(through, now());
+        end_calls(through, gsi_time());
 }
 
 static void note_interrupting(struct gsi_site *site, const uintptr_t *slot)
@@ -229,13 +215,13 @@ static void note_interrupting(struct gsi_site *site, const uintptr_t *slot)
 
     call->slot = slot;
     call->end = 0;
-    call->start = now();
+    call->start = gsi_kernel_time();
     call->site = site;
 }
 
 static void end_interrupting(const uintptr_t *slot)
 {
-    int64_t time = now();
+    int64_t time = gsi_kernel_time();
 
     for (uint32_t i = 0; i < self.interrupting_count && i < MOST_INTERRUPTING; i++) {
         if (self.interrupting[i].slot == slot && !self.interrupting[i].end)
@@ -250,7 +236,7 @@ static void begin_call(struct gsi_site *site, const uintptr_t *slot, uint32_t im
     if (image && image != told && atomic_compare_exchange_strong(&told_image, &told, image))
         shelter(tell_inherited_stubs, NULL);
     make_way(key, gsi_is_stub(*slot));
-    if (!site->label || !gsc_try_begin_call(self.held, track, site->label, key, now()))
+    if (!site->label || !gsc_try_begin_call(self.held, track, site->label, key, gsi_time()))
         shelter(begin_slowly, &(struct beginning){ site, key });
 }
 
@@ -293,7 +279,7 @@ void gsi_returned(const uintptr_t *slot)
     if (gsi_is_sheltered || !hold(slot, &image))
         return;
 
-    int64_t time = now();
+    int64_t time = gsi_time();
 
     while (gsc_next_call(self.held, track, &cursor, &open) && (open == key || !same)) {
         same += open == key;
@@ -337,7 +323,7 @@ static void jump_out(const uintptr_t *slot, uintptr_t target)
         else if (left || here < target || is_below(open, key_of(here)))
             break;
     }
-    end_calls(left, now());
+    end_calls(left, gsi_time());
     let_go();
 }
 
@@ -350,7 +336,7 @@ static void end_thread(const uintptr_t *slot)
         return;
     while (gsc_next_call(self.held, track, &cursor, &open))
         count++;
-    end_calls(count, now());
+    end_calls(count, gsi_time());
     let_go();
 }
 

@@ -57,9 +57,17 @@ extern GSC_THREAD_LOCAL bool gsi_is_sheltered;
  * gsc_hold gave, or NULL. */
 void gsi_sheltered(gsi_work work, void *argument, struct gsc_thread *held);
 
+/* clock.c */
+typedef int (*gsi_clock)(clockid_t, struct timespec *);
+/* `clock` is the vDSO's, since libc's may be hooked; or NULL. */
+void gsi_start_clock(gsi_clock clock, bool runs_on_cycles);
+int64_t gsi_kernel_time(void);
+/* The same to within nanoseconds, and quicker. It must not interrupt itself. */
+int64_t gsi_time(void);
+
 /* hooks.c */
-/* Takes the clock, which must be the kernel's own. False if the stubs cannot be used. */
-bool gsi_start_hooks(int (*clock)(clockid_t, struct timespec *));
+/* False if the stubs cannot be used. */
+bool gsi_start_hooks(void);
 /* True if it has put a stub in place of the return address, to be jumped to. */
 bool gsi_entered(struct gsi_registers *registers);
 /* `slot` is where the call's return address lies on the stack. */

@@ -11,6 +11,7 @@ from support.recording import program
 from support.runner import REPOSITORY
 
 TIMED = ("--instrument", "^timed")
+SLACK_NS = 500
 GUESSED = "instrumented-ends-guessed"
 
 
@@ -88,6 +89,13 @@ def test_a_range_lasts_as_long_as_its_call(record):
     assert durations["timed_nap"] >= 20_000_000
     assert durations["timed_outer"] >= durations["timed_nap"] + durations["timed_spin"]
     assert {row["name"] for row in run.rows("stats", "--type", "nvtx")} == set(durations)
+
+
+def test_a_range_holds_the_instant_at_which_its_function_read_the_clock(record):
+    run = record(program("instrumented_calls"), "clock", flags=TIMED).succeeded()
+    ranges = run.sql("SELECT start_ns, end_ns FROM nvtx WHERE name = 'timed_clock' ORDER BY 1")
+    for (start, end), instant in zip(ranges, results(run.stdout), strict=True):
+        assert start - SLACK_NS <= int(instant) <= end + SLACK_NS
 
 
 def test_a_long_jump_ends_the_calls_that_it_leaves(record):

@@ -202,6 +202,21 @@ static void run_nested(void)
     sink = 0;
 }
 
+COUNTED(long, timed_clock, void)
+{
+    struct timespec now;
+
+    COUNT(timed_clock);
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static void run_clock(void)
+{
+    for (int i = 0; i < 20000; i++)
+        printf("%ld\n", timed_clock());
+}
+
 COUNTED(void, timed_fatal, void)
 {
     COUNT(timed_fatal);
@@ -220,6 +235,7 @@ int main(int count, char **arguments)
         { "tail-calls", run_tail_calls }, { "values", run_values },
         { "libraries", run_libraries },   { "backtrace", run_backtrace },
         { "nested", run_nested },         { "killed", timed_fatal },
+        { "clock", run_clock },
     };
 
     for (size_t i = 0; count > 1 && i < sizeof scenarios / sizeof *scenarios; i++) {
