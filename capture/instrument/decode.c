@@ -13,6 +13,7 @@ enum {
     MODRM_JUMP = 4 << 3,
     MODRM_PUSH_RELATIVE = 0x35,
     PUSH_BYTES = 6,
+    LONGEST_INSTRUCTION = 15,
 };
 
 static const uint8_t endbr64[] = { 0xF3, 0x0F, 0x1E, 0xFA };
@@ -194,7 +195,8 @@ enum gs_raw_refusal gsi_move(const struct gsi_function *function, uint8_t *out)
 bool gsi_may_be_opcode(const uint8_t *from, const uint8_t *at, const uint8_t *end)
 {
     while (from <= at) {
-        if (!decode(&from, end))
+        /* Past bytes that are no instruction, or an unknown one, decoding needs room to recover. */
+        if (!decode(&from, end) && at - from++ < LONGEST_INSTRUCTION)
             return true;
     }
     return is_relative_branch() && *at == instruction->detail->x86.opcode[0];
