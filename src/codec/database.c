@@ -1,6 +1,9 @@
 #include "codec/database.h"
 
 #include <strings.h>
+#include <unistd.h>
+
+#include "base/file.h"
 
 void gs_database_close(struct gs_database *db)
 {
@@ -47,4 +50,20 @@ int gs_database_read_row(struct gs_database *db, const char *table, int64_t row_
     if (!gs_database_has_table(db, table))
         return 0;
     return db->methods->read_row(db, table, row_number, arena, cells, count, err);
+}
+
+bool gs_is_sqlite_file(const char *path)
+{
+    struct gs_error ignored;
+    char head[128];
+    uint64_t size;
+    int fd;
+
+    if (gs_file_open(path, &fd, &size, &ignored))
+        return false;
+
+    ssize_t got = gs_file_read_at(fd, head, sizeof(head), 0);
+
+    close(fd);
+    return got > 0 && gs_is_sqlite(head, (size_t)got);
 }

@@ -85,6 +85,7 @@ struct gs_database {
 
 /* Whether a file that starts so is an SQLite database. */
 bool gs_is_sqlite(const void *head, size_t size);
+bool gs_is_sqlite_file(const char *path);
 
 int gs_database_open_sqlite(const char *path, struct gs_database **out, struct gs_error *err);
 /* Takes over an open file, even when it fails. The path only names it. */

@@ -5,6 +5,8 @@
 
 #include "base/text.h"
 #include "kernel/selection.h"
+#include "kernel/stored/stored.h"
+#include "open/counter_inputs.h"
 
 enum {
     MOST_CHANNELS = 1024
@@ -76,34 +78,42 @@ const char *gs_call_list(const struct gs_call *call, const char *flag, struct gs
     return list;
 }
 
+/* A database may hold several workloads, so an input can make several analyses. */
+struct origin {
+    const char *path;
+    size_t index, count; /* among all analyses */
+    bool is_stored;
+    size_t position; /* in its database */
+};
+
 /* With several workloads, a filter is given once for all, or once for each. */
-static int filter_of(const struct gs_call *call, const char *flag, size_t input,
+static int filter_of(const struct gs_call *call, const char *flag, const struct origin *origin,
                      struct gs_arena *arena, const char **filter, struct gs_error *err)
 {
     size_t count = 0;
 
     while (gs_call_text_at(call, flag, count))
         count++;
-    if (call->input_count == 1 || count < 2) {
+    if (origin->count == 1 || count < 2) {
         *filter = gs_call_list(call, flag, arena);
         return 0;
     }
-    *filter = gs_call_text_at(call, flag, input);
-    if (count == call->input_count)
+    *filter = gs_call_text_at(call, flag, origin->index);
+    if (count == origin->count)
         return 0;
     gs_error_set(err, 0, GS_ERROR_USAGE, "--%s is given %zu times for %zu workloads", flag, count,
-                 call->input_count);
+                 origin->count);
     return gs_hint(err, "Give it once for all of them, or once for each.");
 }
 
-static int apply_filters(const struct gs_call *call, size_t input, struct gs_analysis *analysis,
-                         struct gs_arena *arena, struct gs_error *err)
+static int apply_filters(const struct gs_call *call, const struct origin *origin,
+                         struct gs_analysis *analysis, struct gs_arena *arena, struct gs_error *err)
 {
     struct gs_dispatch_filters filters;
 
-    if (filter_of(call, "gpu-id", input, arena, &filters.gpus, err) ||
-        filter_of(call, "dispatch", input, arena, &filters.dispatches, err) ||
-        filter_of(call, "kernel", input, arena, &filters.kernels, err))
+    if (filter_of(call, "gpu-id", origin, arena, &filters.gpus, err) ||
+        filter_of(call, "dispatch", origin, arena, &filters.dispatches, err) ||
+        filter_of(call, "kernel", origin, arena, &filters.kernels, err))
         return -1;
     return gs_select_dispatches(analysis, filters, arena, err);
 }
@@ -147,18 +157,10 @@ static void release_binding(void *binding)
     gs_binding_free(binding);
 }
 
-static int define_metrics(struct gs_analysis *analysis, struct gs_definitions_request request,
-                          struct gs_result *result, struct gs_error *err)
+/* The result takes over the definitions. */
+static int bind_metrics(struct gs_analysis *analysis, struct gs_definitions *definitions,
+                        struct gs_result *result, struct gs_error *err)
 {
-    struct gs_definitions *definitions;
-
-    if (describe_gpu(analysis->workload, &request, err))
-        return -1;
-    if (gs_definitions_load(&request, &definitions, err)) {
-        if (gs_error_is(err, GS_ERROR_UNKNOWN_GPU))
-            name_system_file(analysis->workload, err);
-        return -1;
-    }
     analysis->definitions = definitions;
     if (gs_result_keep(result, (struct gs_result_resource){ definitions, release_definitions },
                        err) ||
@@ -166,7 +168,52 @@ static int define_metrics(struct gs_analysis *analysis, struct gs_definitions_re
                        err))
         return -1;
     return gs_bind(&analysis->binding, &definitions->program, analysis->workload,
-                   request.keeps_faults, err);
+                   definitions->request.keeps_faults, err);
+}
+
+static int open_counters(const struct gs_call *call, const struct gs_workload_request *wanted,
+                         struct gs_analysis *analysis, struct gs_result *result,
+                         struct gs_error *err)
+{
+    struct gs_definitions_request request;
+    struct gs_definitions *definitions;
+    struct gs_workload *workload;
+
+    if (gs_call_definitions(call, &request, err) ||
+        gs_workload_open(wanted, &call->context, &workload, err) ||
+        gs_workload_hand_over(workload, result, err) || describe_gpu(workload, &request, err))
+        return -1;
+    analysis->workload = workload;
+    if (gs_definitions_load(&request, &definitions, err) == 0)
+        return bind_metrics(analysis, definitions, result, err);
+    if (gs_error_is(err, GS_ERROR_UNKNOWN_GPU))
+        name_system_file(workload, err);
+    return -1;
+}
+
+static int open_stored(const struct gs_call *call, const struct gs_workload_request *wanted,
+                       size_t position, struct gs_analysis *analysis, struct gs_result *result,
+                       struct gs_error *err)
+{
+    static const char *const idle_flags[] = { "compat", "config-dir", "specs-correction",
+                                              "normal-unit" };
+    struct gs_stored_workload stored;
+
+    for (size_t i = 0; !position && i < GS_COUNT(idle_flags); i++) {
+        if (gs_call_has(call, idle_flags[i]))
+            gs_result_warn(result, "warn", "flag-ignored",
+                           gs_arena_printf(&result->arena,
+                                           "--%s does not change %s, whose values are final.",
+                                           idle_flags[i], wanted->path));
+    }
+    if (gs_stored_open(wanted, position, &call->context, &stored, err))
+        return -1;
+    if (gs_workload_hand_over(stored.workload, result, err)) {
+        gs_definitions_free(stored.definitions);
+        return -1;
+    }
+    analysis->workload = stored.workload;
+    return bind_metrics(analysis, stored.definitions, result, err);
 }
 
 static int choose_cells(const struct gs_call *call, struct gs_analysis *analysis,
@@ -180,34 +227,28 @@ static int choose_cells(const struct gs_call *call, struct gs_analysis *analysis
     return gs_definitions_choose(analysis->definitions, blocks, analysis->is_chosen, err);
 }
 
-static int open_one(const struct gs_call *call, size_t input, struct gs_analysis *analysis,
-                    struct gs_result *result, struct gs_error *err)
+static int open_one(const struct gs_call *call, const struct origin *origin,
+                    struct gs_analysis *analysis, struct gs_result *result, struct gs_error *err)
 {
     static const char *const time_units[] = { "ns", "us", "ms", "s" };
-    struct gs_definitions_request request;
-    struct gs_workload *workload;
     size_t time_unit, join_type;
 
-    if (gs_call_definitions(call, &request, err) ||
-        choose(call, "time-unit", "ns, us, ms, s", &time_unit, err) ||
+    if (choose(call, "time-unit", "ns, us, ms, s", &time_unit, err) ||
         choose(call, "join-type", "grid, kernel", &join_type, err))
         return -1;
 
-    struct gs_workload_request wanted = { .path = call->inputs[input],
+    struct gs_workload_request wanted = { .path = origin->path,
                                           .corrections = gs_call_text(call, "specs-correction"),
                                           .ceilings_path = gs_call_text(call, "ceilings"),
                                           .joins_by_name = join_type == 1 };
 
-    if (gs_workload_open(&wanted, &call->context, &workload, err) ||
-        gs_workload_hand_over(workload, result, err))
-        return -1;
-    analysis->workload = workload;
     analysis->time_unit = time_units[time_unit];
     analysis->ns_per_time_unit = pow(1000, (double)time_unit);
-    if (define_metrics(analysis, request, result, err) ||
+    if ((origin->is_stored ? open_stored(call, &wanted, origin->position, analysis, result, err)
+                           : open_counters(call, &wanted, analysis, result, err)) ||
         choose_cells(call, analysis, &result->arena, err))
         return -1;
-    return apply_filters(call, input, analysis, &result->arena, err);
+    return apply_filters(call, origin, analysis, &result->arena, err);
 }
 
 void gs_analysis_claim_quality(const struct gs_analysis *analysis, struct gs_result *result,
@@ -225,19 +266,27 @@ void gs_analysis_claim_quality(const struct gs_analysis *analysis, struct gs_res
 int gs_analyses_open(const struct gs_call *call, struct gs_result *result, struct gs_analyses *out,
                      struct gs_error *err)
 {
-    *out =
-        (struct gs_analyses){ gs_arena_new(&result->arena, struct gs_analysis, call->input_count),
-                              call->input_count };
-    if (!out->items)
-        return gs_fail_memory(err);
-    for (size_t i = 0; i < out->count; i++) {
-        size_t first_quality = result->quality.count;
+    size_t *stored = gs_arena_new(&result->arena, size_t, call->input_count), count = 0, index = 0;
 
-        if (open_one(call, i, &out->items[i], result, err))
+    for (size_t i = 0; stored && i < call->input_count; i++) {
+        if (gs_stored_count(call->inputs[i], &call->context, &stored[i], err))
             return -1;
-        if (out->count > 1)
-            gs_analysis_claim_quality(&out->items[i], result, first_quality);
+        count += gs_max_size(stored[i], 1);
     }
-    result->trace_kind = "counters";
+    *out = (struct gs_analyses){ gs_arena_new(&result->arena, struct gs_analysis, count), count };
+    if (!stored || !out->items)
+        return gs_fail_memory(err);
+    for (size_t i = 0; i < call->input_count; i++) {
+        for (size_t position = 0; position < gs_max_size(stored[i], 1); position++, index++) {
+            struct origin origin = { call->inputs[i], index, count, stored[i] > 0, position };
+            size_t first_quality = result->quality.count;
+
+            if (open_one(call, &origin, &out->items[index], result, err))
+                return -1;
+            if (count > 1)
+                gs_analysis_claim_quality(&out->items[index], result, first_quality);
+        }
+    }
+    result->trace_kind = stored[0] ? GS_ANALYSIS_DATABASE_KIND : GS_WORKLOAD_KIND;
     return 0;
 }

@@ -28,7 +28,7 @@ struct gs_analysis {
     struct gs_value *values; /* for each cell, over `dispatches`; see gs_analysis_measure */
 };
 
-/* One for each input. The first is the baseline. */
+/* One for each input, or for each workload of an analysis database. The first is the baseline. */
 struct gs_analyses {
     struct gs_analysis *items;
     size_t count;
@@ -68,5 +68,8 @@ void gs_analysis_evaluate(const struct gs_analysis *analysis, struct gs_evaluato
 
 /* The unit of the metric's values as this analysis gives them. May be NULL. */
 const char *gs_analysis_unit(const struct gs_analysis *analysis, const struct gs_metric *metric);
+/* The same for one of its columns, which may be a percentage. */
+const char *gs_analysis_column_unit(const struct gs_analysis *analysis,
+                                    const struct gs_metric *metric, const char *column);
 
 #endif

@@ -32,6 +32,14 @@ const char *gs_analysis_unit(const struct gs_analysis *analysis, const struct gs
     return is_time(metric) ? analysis->time_unit : metric->unit;
 }
 
+const char *gs_analysis_column_unit(const struct gs_analysis *analysis,
+                                    const struct gs_metric *metric, const char *column)
+{
+    return gs_column_is_percent(column) && !analysis->definitions->request.keeps_faults
+               ? "pct"
+               : gs_analysis_unit(analysis, metric);
+}
+
 static void evaluate_task(const struct gs_analysis *analysis, struct gs_evaluator *evaluator,
                           struct task task, size_t most, struct gs_value *values)
 {

@@ -8,6 +8,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "open/counter_inputs.h"
 #include "open/identity.h"
 #include "open/set.h"
 #include "result/verb.h"
@@ -174,6 +175,8 @@ static int open_source(struct gs_input *input, struct gs_error *err)
     if (input->source.path || input->listing.count)
         return 0;
     if (input->paths.count == 1) {
+        if (gs_refuse_counter_input(input->source_path, err))
+            return -1;
         if (gs_source_open(&input->source, input->source_path, err) == 0 &&
             gs_importer_for(&input->source, &input->importer, err) == 0)
             return 0;

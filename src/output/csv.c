@@ -137,7 +137,7 @@ static bool needs_quotes(struct gs_slice text)
 }
 
 /* Line breaks and tabs are kept. Other control characters are spelled out. */
-static void write_text_cell(struct gs_sink *out, struct gs_slice text)
+void gs_output_csv_text(struct gs_sink *out, struct gs_slice text)
 {
     bool quoted = needs_quotes(text);
     size_t start = 0;
@@ -171,7 +171,7 @@ static void write_variant_cell(struct gs_sink *out, const struct gs_field *varia
     if (gs_field_is_missing(&field, holder))
         return;
     if (gs_type_is_text(field.type))
-        write_text_cell(out, gs_slice_of(*(const char *const *)gs_field_value(&field, holder)));
+        gs_output_csv_text(out, gs_slice_of(*(const char *const *)gs_field_value(&field, holder)));
     else
         gs_json_put_field(&(struct gs_json_writer){ out }, &field, holder);
 }
@@ -194,7 +194,7 @@ static void write_cell(struct csv *csv, const struct gs_column *column, const vo
     add_value(&csv->value, column->field, holder);
     if (csv->value.failure)
         gs_sink_fail_memory(&csv->out);
-    write_text_cell(&csv->out, gs_sink_content(&csv->value));
+    gs_output_csv_text(&csv->out, gs_sink_content(&csv->value));
 }
 
 /* Keeps the columns that are always present, and the optional ones that some row has. */
@@ -231,7 +231,7 @@ static void write_rows(struct csv *csv, const struct gs_shape *shape, const stru
     size_t count = columns.leaves.count;
 
     for (size_t i = 0; i < count; i++) {
-        write_text_cell(&csv->out, gs_slice_of(columns.leaves.items[i].path));
+        gs_output_csv_text(&csv->out, gs_slice_of(columns.leaves.items[i].path));
         gs_sink_char(&csv->out, i + 1 < count ? ',' : '\n');
     }
     while (gs_walk_next(&walk)) {

@@ -11,6 +11,8 @@
 
 int gs_output_json(FILE *file, const struct gs_result *result, struct gs_error *err);
 int gs_output_csv(FILE *file, const struct gs_result *result, struct gs_error *err);
+/* One cell of text, quoted where it needs to be, and safe for a spreadsheet. */
+void gs_output_csv_text(struct gs_sink *out, struct gs_slice text);
 /* The result's views, then its quality entries, warnings and next steps. */
 int gs_output_tables(FILE *file, const struct gs_result *result, struct gs_terminal terminal,
                      struct gs_error *err);

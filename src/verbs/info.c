@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "kernel/ncu/report.h"
+#include "open/counter_inputs.h"
 #include "open/identity.h"
 #include "query/common/capabilities.h"
 #include "query/timeline_verbs.h"
@@ -52,10 +53,12 @@ static int describe_trace(struct gs_query *query, struct data *data, struct gs_e
     return gs_query_add_quality(query, 0, err);
 }
 
-static int describe_report(const struct gs_call *call, struct gs_result *result, struct data *data)
+static int describe_counters(const struct gs_call *call, const char *kind, struct gs_result *result,
+                             struct data *data)
 {
-    data->detected_source = result->trace_kind = "ncu";
-    data->applicable_recipes = gs_recipes_for("ncu", &result->arena);
+    data->detected_source = result->trace_kind = kind;
+    if (strcmp(kind, "ncu") == 0)
+        data->applicable_recipes = gs_recipes_for("ncu", &result->arena);
     gs_query_suggest(&(struct gs_query){ call, &call->context, result, &result->arena },
                      "What bounds each kernel", "kernel analyze", NULL);
     return 0;
@@ -91,11 +94,15 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
             gs_trace_map_add_views(query, data->trace_map);
         return 0;
     }
-    if (gs_starts_with(err->code, "input.") && gs_is_ncu_file(gs_call_input(call)))
-        return describe_report(call, result, data);
     /* Telling that a file is no trace is an answer, not a failure. */
     if (!gs_starts_with(err->code, "input."))
         return -1;
+
+    const char *kind =
+        gs_is_ncu_file(gs_call_input(call)) ? "ncu" : gs_counter_input_kind(gs_call_input(call));
+
+    if (kind)
+        return describe_counters(call, kind, result, data);
     gs_result_warn(result, "warn", gs_arena_text(&result->arena, err->code),
                    gs_arena_printf(&result->arena, "%s. %s", err->message, err->hint));
     return 0;

@@ -1,4 +1,5 @@
 #include "import/importer.h"
+#include "open/counter_inputs.h"
 #include "query/common/query.h"
 #include "verbs/verbs.h"
 
@@ -32,7 +33,7 @@ struct auxiliary {
 static const struct gs_field auxiliary_fields[] = {
     AUXILIARY(veloq_version, GS_TEXT, GS_ALWAYS, "The release of VeloQ whose JSON this is"),
     AUXILIARY(gpuscope_version, GS_TEXT, GS_ALWAYS, "This program's version"),
-    AUXILIARY(formats, GS_OBJECTS, GS_ALWAYS, "The formats of trace that are read", &format_shape),
+    AUXILIARY(formats, GS_OBJECTS, GS_ALWAYS, "The formats that are read", &format_shape),
 };
 static const struct gs_shape auxiliary_shape = GS_SHAPE(struct auxiliary, auxiliary_fields);
 
@@ -56,6 +57,11 @@ static const struct source sources[] = {
     { "source:pytorch", "pytorch", "v0" },
 };
 
+static const struct format kernel_formats[] = {
+    { GS_WORKLOAD_KIND, "Counters of rocprof-compute or rocprofv3, for the kernel verbs" },
+    { GS_ANALYSIS_DATABASE_KIND, "Analysis database, for the kernel verbs" },
+};
+
 static int run(const struct gs_call *call, struct gs_result *result, struct gs_error *err)
 {
     static const struct gs_view_column format_columns[] = {
@@ -74,7 +80,8 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
     while (gs_importers[count])
         count++;
 
-    struct format *formats = gs_shape_new(&format_shape, count, &result->arena);
+    struct format *formats =
+        gs_shape_new(&format_shape, count + GS_COUNT(kernel_formats), &result->arena);
     struct auxiliary *auxiliary = gs_shape_new(&auxiliary_shape, 1, &result->arena);
     struct data *data = gs_shape_new(&data_shape, 1, &result->arena);
 
@@ -82,6 +89,8 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
         return gs_fail_memory(err);
     for (size_t i = 0; i < count; i++)
         formats[i] = (struct format){ gs_importers[i]->name, gs_importers[i]->description };
+    for (size_t i = 0; i < GS_COUNT(kernel_formats); i++)
+        formats[count++] = kernel_formats[i];
     *auxiliary = (struct auxiliary){ "0.5.1", GS_VERSION, { count, formats } };
     *data = (struct data){
         GS_COUNT(sources), GS_COUNT(sources), { GS_COUNT(sources), sources }, auxiliary

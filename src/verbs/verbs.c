@@ -6,6 +6,7 @@
 #include "kernel/ncu/verbs/verbs.h"
 #include "kernel/pc_samples/tally.h"
 #include "kernel/profile/profile.h"
+#include "kernel/roofline/roofline.h"
 #include "query/flame/flame.h"
 #include "query/launch_verbs.h"
 #include "query/pytorch/verbs.h"
@@ -39,6 +40,7 @@ const struct gs_verb *const gs_verbs[] = {
     &gs_verb_ncu_command,
     &gs_verb_correlation_stats,
     &gs_verb_kernel_analyze,
+    &gs_verb_kernel_roofline,
     &gs_verb_kernel_pc_samples,
     &gs_verb_kernel_profile,
     &gs_verb_ncu_summary,

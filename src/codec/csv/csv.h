@@ -101,5 +101,8 @@ enum gs_csv_number {
 enum gs_csv_number gs_csv_integer(const struct gs_csv_row *row, size_t column, int64_t *value);
 /* The value is finite, or NAN when the result is not GS_CSV_NUMBER. */
 enum gs_csv_number gs_csv_real(const struct gs_csv_row *row, size_t column, double *value);
+/* The same for many columns, none of them GS_CSV_NO_COLUMN. True if all are numbers. */
+bool gs_csv_reals(const struct gs_csv_row *row, const size_t *columns, size_t count,
+                  double *values);
 
 #endif

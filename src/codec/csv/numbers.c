@@ -206,18 +206,11 @@ static double nearest_double(struct decimal *number)
     return (double)whole / powers[-number->exponent];
 }
 
-enum gs_csv_number gs_csv_real(const struct gs_csv_row *row, size_t column, double *value)
+static __attribute__((noinline)) enum gs_csv_number read_real(struct gs_slice text,
+                                                              char decimal_mark, double *value)
 {
-    struct gs_slice text = gs_csv_text(row, column);
     struct decimal number;
-    int64_t whole;
-
-    if (read_plain(text, &whole)) {
-        *value = (double)whole;
-        return GS_CSV_NUMBER;
-    }
-
-    enum gs_csv_number result = read_number(text, row->header->decimal_mark, &number);
+    enum gs_csv_number result = read_number(text, decimal_mark, &number);
 
     *value = NAN;
     if (result != GS_CSV_NUMBER)
@@ -229,4 +222,53 @@ enum gs_csv_number gs_csv_real(const struct gs_csv_row *row, size_t column, doub
         return GS_CSV_INVALID;
     *value = number.is_negative ? -size : size;
     return GS_CSV_NUMBER;
+}
+
+/* Profilers write counts as "131072.0" and "16384.000000". */
+static inline struct gs_slice without_zero_fraction(struct gs_slice text)
+{
+    if (text.size > 2 && memcmp(text.data + text.size - 2, ".0", 2) == 0)
+        text.size -= 2;
+    else if (text.size > 7 && memcmp(text.data + text.size - 7, ".000000", 7) == 0)
+        text.size -= 7;
+    return text;
+}
+
+static inline enum gs_csv_number take_real(struct gs_slice text, char decimal_mark, double *value)
+{
+    int64_t whole;
+
+    if (!read_plain(decimal_mark == '.' ? without_zero_fraction(text) : text, &whole))
+        return read_real(text, decimal_mark, value);
+    *value = (double)whole;
+    return GS_CSV_NUMBER;
+}
+
+enum gs_csv_number gs_csv_real(const struct gs_csv_row *row, size_t column, double *value)
+{
+    return take_real(gs_csv_text(row, column), row->header->decimal_mark, value);
+}
+
+bool gs_csv_reals(const struct gs_csv_row *row, const size_t *columns, size_t count, double *values)
+{
+    const char mark = row->header->decimal_mark;
+    const struct gs_slice *fields = row->fields;
+    bool are_numbers = true;
+
+    for (size_t i = 0; i < count; i++) {
+        struct gs_slice text = fields[columns[i]];
+        uint64_t faults = 0;
+
+        /* Most are a few digits, with or without ".0", and those take no branch on their size. */
+        if (text.size - 1 < 8) {
+            uint64_t word = csv_load_word(text.data) << (64 - 8 * text.size);
+            size_t has_zero = (word >> 48 == ('0' << 8 | '.')) & (text.size > 2) & (mark == '.');
+
+            values[i] = (double)(int64_t)read_digits(text.data, text.size - 2 * has_zero, &faults);
+            if (!faults)
+                continue;
+        }
+        are_numbers &= take_real(text, mark, &values[i]) == GS_CSV_NUMBER;
+    }
+    return are_numbers;
 }

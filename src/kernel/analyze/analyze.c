@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "kernel/outputs/store.h"
 #include "query/common/query.h"
 
 enum {
@@ -13,7 +14,7 @@ enum {
 struct data {
     int64_t count, total_matched;
     const char *compat, *normal_unit;
-    struct gs_list kernels, workloads, rows;
+    struct gs_list files, kernels, workloads, rows;
 };
 
 #define DATA(...) GS_FIELD(struct data, __VA_ARGS__)
@@ -21,6 +22,7 @@ static const struct gs_field data_fields[] = {
     GS_LIST_FIELDS(struct data),
     DATA(compat, GS_TEXT, GS_OPTIONAL, "The release whose arithmetic was used"),
     DATA(normal_unit, GS_TEXT, GS_ALWAYS, "What counts are divided by"),
+    DATA(files, GS_TEXTS, GS_OPTIONAL, "What --output wrote"),
     DATA(kernels, GS_OBJECTS, GS_ALWAYS, "The top kernels, each with its verdict",
          &gs_kernel_row_shape),
     DATA(workloads, GS_OBJECTS, GS_ALWAYS, "The inputs; the first is the baseline",
@@ -116,9 +118,10 @@ static int measure(const struct gs_call *call, struct gs_analyses analyses,
     return 0;
 }
 
-static void advise(const struct gs_call *call, const struct gs_analysis *analysis,
+static void advise(const struct gs_call *call, const struct gs_analyses *analyses,
                    struct gs_result *result)
 {
+    const struct gs_analysis *analysis = &analyses->items[0];
     struct gs_arena *arena = &result->arena;
     const char *path = gs_shell_quoted(arena, analysis->workload->path);
     bool keeps_ranks = !gs_call_has(call, "dispatch") && !gs_call_has(call, "gpu-id");
@@ -128,7 +131,7 @@ static void advise(const struct gs_call *call, const struct gs_analysis *analysi
             result, "info", "kernels-together",
             gs_arena_printf(arena, "The metrics are of %zu kernels together. --kernel takes one.",
                             analysis->kernel_count));
-    if (!path || call->input_count > 1)
+    if (!path || analyses->count > 1)
         return;
     if (analysis->kernel_count > 1 && keeps_ranks)
         gs_result_next_step(result, "The longest kernel alone",
@@ -144,6 +147,7 @@ static int analyze(const struct gs_call *call, size_t limit, struct gs_result *r
     struct data *data = gs_shape_new(&data_shape, 1, arena);
     bool lists_stats = gs_call_has(call, "list-stats");
     struct gs_analyses analyses;
+    struct gs_stores stores;
     size_t most = limit;
 
     if (!report || !data)
@@ -151,6 +155,7 @@ static int analyze(const struct gs_call *call, size_t limit, struct gs_result *r
     if (read_style(call, report, arena, err) ||
         (!lists_stats && read_limit(call, "max-stat-num", 0, &most, err)) ||
         gs_analyses_open(call, result, &analyses, err) ||
+        gs_stores_plan(call, &analyses, arena, &stores, err) ||
         describe_workloads(analyses, most, report, &data->kernels, arena, err))
         return -1;
     data->workloads = (struct gs_list){ report->count, report->workloads };
@@ -165,7 +170,7 @@ static int analyze(const struct gs_call *call, size_t limit, struct gs_result *r
             gs_metric_rows(report, arena, &data->rows, err))
             return -1;
         data->total_matched = (int64_t)data->rows.count;
-        advise(call, &analyses.items[0], result);
+        advise(call, &analyses, result);
     }
     data->rows.count = gs_min_size(data->rows.count, limit);
     data->count = (int64_t)data->rows.count;
@@ -173,7 +178,8 @@ static int analyze(const struct gs_call *call, size_t limit, struct gs_result *r
     data->normal_unit = analyses.items[0].definitions->request.normal_unit;
     result->data = data;
     gs_result_add_drawing(result, (struct gs_drawing){ gs_draw_report, report });
-    return 0;
+    data->files = stores.paths;
+    return gs_stores_write(call, &stores, &analyses, result, err);
 }
 
 static int run(const struct gs_call *call, struct gs_result *result, struct gs_error *err)
@@ -181,6 +187,10 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
     bool lists = gs_call_has(call, "list-metrics") || gs_call_has(call, "list-stats");
     size_t limit;
 
+    if (lists && (gs_call_has(call, "output") || gs_call_has(call, "output-format"))) {
+        gs_error_set(err, 0, GS_ERROR_USAGE, "--output keeps an analysis, not a list");
+        return gs_hint(err, "Redirect the list, with --format csv or --format json.");
+    }
     if (read_limit(call, "limit", lists ? 0 : USUAL_LIMIT, &limit, err))
         return -1;
     if (gs_call_has(call, "list-metrics"))
@@ -207,6 +217,7 @@ static const struct gs_flag *const flags[] = {
     &(const struct gs_flag){ "cols", "COLUMN...",
                              "Only these columns in tables: titles, or positions from 1" },
     &(const struct gs_flag){ "include-cols", "COLUMN", "Description adds that column to tables" },
+    GS_STORE_FLAGS,
     &(const struct gs_flag){ "limit", "N",
                              "At most N rows of JSON or CSV; 0 gives all (default: 200 values)",
                              .integer = true },
@@ -218,6 +229,8 @@ static const struct gs_example examples[] = {
     { "The longest kernel's speed of light and L2, for each wave",
       "kernel analyze workloads/app -k 0 -b 2 17 -n per_wave" },
     { "What a change did", "kernel analyze -p workloads/app -p workloads/tuned -b 2" },
+    { "Keep it as an SQLite database",
+      "kernel analyze workloads/app --output db --output-name app" },
     { "The metrics of MI300, with their ids", "kernel analyze --list-metrics gfx942" },
     { NULL },
 };
@@ -235,7 +248,8 @@ const struct gs_verb gs_verb_kernel_analyze = {
     .input = "WORKLOAD",
     .flags = flags,
     .examples = examples,
-    .effects = GS_READS,
+    .effects = GS_READS | GS_WRITES,
+    .writes_only_by_flag = true,
     .data_shape = &data_shape,
     .other_shapes = (const struct gs_shape *const[]){ &stats_shape, &gs_metric_list_shape, NULL },
     .run = run,

@@ -151,9 +151,7 @@ static void fetch_row(const void *object, size_t index, void *item, struct gs_ar
     row->column = table->columns.items[cell - metric->first_cell];
     row->value = analysis->values[cell].number;
     row->reason = analysis->values[cell].reason;
-    row->unit = gs_column_is_percent(row->column) && !analysis->definitions->request.keeps_faults
-                    ? "pct"
-                    : gs_analysis_unit(analysis, metric);
+    row->unit = gs_analysis_column_unit(analysis, metric, row->column);
     row->key = gs_arena_printf(scratch, "metric|%s|%s", row->metric_id, row->column);
     if (report->count == 1 || !row->key)
         return;

@@ -103,7 +103,7 @@ int gs_bind(struct gs_binding *binding, const struct gs_expr_program *program,
             bound->lacking = bind_fact(binding, node, keeps_faults, bound) ? 0 : expr;
         else if (node->op == GS_OP_NUMBER)
             bound->number = gs_node_number(node);
-        else if (node->op == GS_OP_CHANNEL)
+        else if (node->op == GS_OP_CHANNEL || node->op == GS_OP_STORED)
             bound->number = NAN;
         else
             bound->lacking = lacking_operand(binding, node);

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "kernel/expression/arithmetic.h"
+#include "kernel/stored/stored.h"
 
 enum {
     LEVELS = 2 * GS_EXPR_MOST_DEPTH + 4
@@ -13,6 +14,7 @@ enum {
 struct gs_evaluator {
     const struct gs_binding *binding;
     struct gs_selection selection;
+    size_t stored_scope;
     bool is_run;    /* the rows follow one another, so a counter's column needs no copy */
     uint32_t round; /* counts selections */
     uint32_t *round_of;
@@ -73,6 +75,8 @@ void gs_evaluator_select(struct gs_evaluator *evaluator, struct gs_selection sel
     evaluator->is_run =
         selection.count &&
         selection.rows[selection.count - 1] - selection.rows[0] == selection.count - 1;
+    if (evaluator->binding->workload->stored)
+        evaluator->stored_scope = gs_stored_scope(evaluator->binding->workload, selection);
     evaluator->round++;
     evaluator->summarised = evaluator->ordered = GS_EXPR_NONE;
 }
@@ -261,6 +265,9 @@ struct gs_value gs_evaluate(struct gs_evaluator *evaluator, gs_expr expr)
     gs_expr lacking = binding->nodes[expr].lacking;
     double number;
 
+    if (gs_node_of(binding->program, expr)->op == GS_OP_STORED)
+        return gs_stored_value(binding->workload->stored, evaluator->stored_scope,
+                               gs_node_of(binding->program, expr)->a);
     if (lacking)
         return (struct gs_value){ NAN, binding->nodes[lacking].reason };
     if (gs_expr_has(binding->program, expr, GS_NODE_VARIES)) {

@@ -22,6 +22,7 @@ enum gs_op {
     GS_OP_NUMBER,
     GS_OP_SYSTEM,  /* a: its name */
     GS_OP_COUNTER, /* a: its name; b: the name of its pass; c: its channel */
+    GS_OP_STORED,  /* a: its slot among the values of an analysis database */
     GS_OP_CHANNEL, /* the number of the channel, until one is chosen */
     /* For each dispatch, of one operand */
     GS_OP_TRUNCATE,

@@ -55,22 +55,6 @@ static const char *folder_of(const char *path, struct gs_arena *arena)
     return size ? gs_arena_copy(arena, path, size - (size > 1)) : ".";
 }
 
-static bool is_sqlite(const char *path)
-{
-    struct gs_error ignored;
-    char head[128];
-    uint64_t size;
-    int fd;
-
-    if (gs_file_open(path, &fd, &size, &ignored))
-        return false;
-
-    ssize_t got = gs_file_read_at(fd, head, sizeof(head), 0);
-
-    close(fd);
-    return got > 0 && gs_is_sqlite(head, (size_t)got);
-}
-
 /* The file at that path, as it is or compressed; or NULL. */
 static const char *existing(struct gs_arena *arena, const char *start, const char *end)
 {
@@ -107,7 +91,7 @@ static bool add_pass(struct workload_files *files, const char *path, struct gs_a
 {
     struct gs_slice stem = stem_of(path);
     struct workload_file file = { path, level_of(stem, arena), agents_beside(path, arena),
-                                  !stem.data && is_sqlite(path) };
+                                  !stem.data && gs_is_sqlite_file(path) };
 
     return gs_vector_push(&files->passes, file);
 }
@@ -138,7 +122,7 @@ static bool is_sought(const struct workload_files *files, const struct gs_entry 
                (level_of(stem, arena) || (!files->joined && is_pass(stem)));
     if (search == COUNTER_FILES)
         return gs_slice_contains(stem, COUNTER_FILE);
-    return gs_ends_with(entry->path, ".db") && is_sqlite(entry->path);
+    return gs_ends_with(entry->path, ".db") && gs_is_sqlite_file(entry->path);
 }
 
 static bool collect(struct workload_files *files, const gs_listing *listing, enum search search,
@@ -198,7 +182,7 @@ static int search_listing(struct workload_files *files, const gs_listing *listin
                  "%s has no pmc_perf.csv, results_*.csv, *" COUNTER_FILE ".csv or rocpd database",
                  files->folder);
     return gs_hint(err, "Pass the folder that `gpuscope kernel profile`, `rocprof-compute profile` "
-                        "or `rocprofv3 --pmc` wrote.");
+                        "or `rocprofv3 --pmc` wrote. PC samples are for `kernel pc-samples`.");
 }
 
 static int search_folder(struct workload_files *files, struct gs_arena *arena, const char **inner,

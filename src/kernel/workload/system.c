@@ -126,7 +126,17 @@ static struct gs_slice without_secrets(struct gs_slice command, struct gs_arena 
     return gs_slice_of(gs_buffer_finish(&text, arena));
 }
 
-/* A row's last cell is taken even if no line end follows it: editors drop that. */
+void workload_take_fact(struct gs_workload *workload, struct gs_slice name, struct gs_slice text,
+                        double number)
+{
+    const char *present = present_name(name, &workload->arena);
+
+    if (strcmp(present, "command") == 0 && text.size)
+        text = without_secrets(text, &workload->arena);
+    if (*present && gs_utf8_is_clean(name) && !gs_workload_fact(workload, present))
+        workload_set_fact(workload, present, text, number);
+}
+
 static int take_facts(void *user, size_t worker, const struct gs_csv_row *row, struct gs_error *err)
 {
     struct gs_workload *workload = user;
@@ -137,15 +147,11 @@ static int take_facts(void *user, size_t worker, const struct gs_csv_row *row, s
         return 0;
     workload->system_line = row->line;
     for (size_t column = 0; column < row->header->count; column++) {
-        const char *name = present_name(gs_slice_of(row->header->names[column]), &workload->arena);
-        struct gs_slice text = gs_csv_trimmed(row->fields[column]);
         double number;
 
         gs_csv_real(row, column, &number);
-        if (strcmp(name, "command") == 0 && text.size)
-            text = without_secrets(text, &workload->arena);
-        if (*name && !gs_workload_fact(workload, name))
-            workload_set_fact(workload, name, text, number);
+        workload_take_fact(workload, gs_slice_of(row->header->names[column]),
+                           gs_csv_trimmed(row->fields[column]), number);
     }
     return 0;
 }

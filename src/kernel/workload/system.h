@@ -19,6 +19,9 @@ int workload_read_agents(struct workload_reader *reader, const char *path,
 /* These mark the arena as failed when memory runs out. */
 void workload_set_fact(struct gs_workload *workload, const char *name, struct gs_slice text,
                        double number);
+/* A fact as a source has it, of any release. Secrets are left out. */
+void workload_take_fact(struct gs_workload *workload, struct gs_slice name, struct gs_slice text,
+                        double number);
 void workload_set_number(struct gs_workload *workload, const char *name, double number);
 
 /* Applies the request's corrections, and works out the facts that older sources lack. */

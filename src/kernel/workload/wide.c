@@ -1,15 +1,25 @@
 /* The wide layout: a row for each dispatch, a column for each counter. */
+#include <math.h>
+
 #include "base/cpu.h"
 #include "base/text.h"
 #include "kernel/workload/csv_file.h"
 
 enum {
-    STEP_BYTES = 64 << 10
+    STEP_BYTES = 64 << 10,
+    TILE_ROWS = 16,
+};
+
+/* Consecutive rows, which go into the columns whole cache lines at a time. */
+struct tile {
+    GS_WORKER_ALIGNED double *values; /* by row */
+    size_t first, count;
 };
 
 struct wide {
     const struct workload_csv *file;
     size_t *sources; /* the file's column for each of the pass's */
+    struct tile *tiles;
 };
 
 /* Counts runs of line ends. The byte before `text` is readable. */
@@ -70,18 +80,48 @@ static bool add_columns(struct wide *wide)
     return wide->sources;
 }
 
+static int lay_tile(void *user, size_t worker, struct gs_error *err)
+{
+    const struct wide *wide = user;
+    const struct workload_pass *pass = wide->file->pass;
+    struct tile *tile = &wide->tiles[worker];
+    const size_t width = pass->columns.count, count = tile->count;
+
+    (void)err;
+    for (size_t column = 0; count && column < width; column++) {
+        double *values = pass->columns.items[column].values + tile->first;
+
+        for (size_t row = 0; row < count; row++)
+            values[row] = tile->values[row * width + column];
+    }
+    tile->count = 0;
+    return 0;
+}
+
 static int take_row(void *user, size_t worker, const struct gs_csv_row *row, struct gs_error *err)
 {
     const struct wide *wide = user;
     struct workload_pass *pass = wide->file->pass;
-    struct workload_faults *faults = &wide->file->faults[worker];
-    const struct workload_column *columns = pass->columns.items;
-    size_t index = (size_t)row->number - 1;
+    struct tile *tile = &wide->tiles[worker];
+    size_t index = (size_t)row->number - 1, width = pass->columns.count;
 
     if (index >= pass->rows.count)
         return gs_fail(err, "input.changed", "%s changed while it was being read", pass->path);
-    for (size_t i = 0, count = pass->columns.count; i < count; i++)
-        columns[i].values[index] = workload_take_value(faults, row, wide->sources[i]);
+    if (!tile->values && !(tile->values = malloc((TILE_ROWS * width + 1) * sizeof(double))))
+        return gs_fail_memory(err);
+    if (index % TILE_ROWS == 0 || index != tile->first + tile->count) {
+        lay_tile(user, worker, err);
+        tile->first = index;
+    }
+
+    double *values = tile->values + tile->count++ * width;
+
+    if (!gs_csv_reals(row, wide->sources, width, values)) {
+        for (size_t i = 0; i < width; i++) {
+            if (isnan(values[i]))
+                workload_take_value(&wide->file->faults[worker], row, wide->sources[i]);
+        }
+    }
     return workload_take_row(wide->file, worker, row, &pass->rows.items[index], err);
 }
 
@@ -103,9 +143,9 @@ static bool drop_unread_rows(struct workload_pass *pass)
 static int read_rows(struct wide *wide, size_t most_rows, struct gs_error *err)
 {
     struct workload_pass *pass = wide->file->pass;
-    struct gs_csv_scan scan = { .row = take_row, .user = wide };
+    struct gs_csv_scan scan = { .row = take_row, .piece_done = lay_tile, .user = wide };
 
-    if (!add_columns(wide) || !workload_make_room(pass, most_rows) ||
+    if (!wide->tiles || !add_columns(wide) || !workload_make_room(pass, most_rows) ||
         !gs_vector_reserve(&pass->rows, most_rows))
         return gs_fail_memory(err);
     for (; pass->rows.count < most_rows; pass->rows.count++)
@@ -117,12 +157,16 @@ static int read_rows(struct wide *wide, size_t most_rows, struct gs_error *err)
 
 int workload_read_wide(const struct workload_csv *file, struct gs_error *err)
 {
-    struct wide wide = { file };
+    const struct gs_context *context = file->reader->context;
+    struct wide wide = { file, .tiles = gs_worker_array(context, sizeof(struct tile)) };
     size_t most_rows;
     int rc = find_most_rows(file->pass->path, gs_csv_header(file->csv)->count, &most_rows, err);
 
     if (!rc)
         rc = read_rows(&wide, most_rows, err);
+    for (size_t i = 0; wide.tiles && i < context->threads; i++)
+        free(wide.tiles[i].values);
+    free(wide.tiles);
     free(wide.sources);
     return rc;
 }

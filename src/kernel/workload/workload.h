@@ -75,6 +75,8 @@ struct gs_workload {
     GS_VECTOR(struct gs_dispatch) dispatches;  /* at least one */
     GS_VECTOR(struct gs_counter_table) tables; /* the joined passes, then each level file */
 
+    const struct gs_stored *stored; /* in place of counters, from an analysis database */
+
     GS_VECTOR(struct gs_quality) quality; /* what was dropped or guessed, and where passes differ */
     GS_VECTOR(void *) blocks;             /* the memory of the values */
 };
