@@ -157,7 +157,7 @@ const struct gs_recipe gs_recipes[] = {
           "--counter 'inst_executed,*stalled_long_scoreboard' --sort address" },
         { "The kernel's worst instructions, whatever their line",
           "ncu warp-stalls profile.ncu-rep --row-id launch:0 --by sass --limit 10" } },
-      "Addresses count from the kernel's first instruction, as in the listing of cuobjdump -sass. "
+      "Addresses count from the kernel's first instruction, as in the listing of ncu disasm. "
       "Many samples on few runs mean a long wait; many of both mean a hot loop." },
 
     { "graph-coverage", "How much of the work runs in CUDA or HIP graphs, and how tightly",

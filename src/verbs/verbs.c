@@ -49,6 +49,7 @@ const struct gs_verb *const gs_verbs[] = {
     &gs_verb_ncu_metrics,
     &gs_verb_ncu_warp_stalls,
     &gs_verb_ncu_source_metrics,
+    &gs_verb_ncu_disasm,
     &gs_verb_ncu_sources,
     &gs_verb_ncu_ranges,
     &gs_verb_ncu_graphs,

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 
 import pytest
 from support import ncu_files as ncu
@@ -233,3 +234,31 @@ def test_verdicts(gpuscope, inputs, bound, changes):
     path = ncu.Report().launch("k", idle | changes).write(inputs / "k.ncu-rep")
     data = gpuscope.data("kernel", "analyze", path)
     assert f'"bound": "{bound}"' in json.dumps(data)
+
+
+LISTING = """\t.section\t.text.gemm2,"ax",@progbits
+        /*0000*/                   NOP;
+\t.section\t.text.gemm,"ax",@progbits
+\t.sectioninfo\t@"SHI_REGISTERS=8"
+        /*0000*/                   MOV R1, c[0x0][0x28] ;
+.L_x_0:
+        /*0020*/              @!P0 BRA `(.L_x_0);
+"""
+
+
+def test_disasm_gives_the_binary_to_nvdisasm(gpuscope, inputs, report):
+    gpuscope.environment["PATH"] = str(inputs)
+    assert "CUDA toolkit" in error_text(gpuscope.error("ncu", "disasm", report, *FIRST))
+    (inputs / "listing").write_text(LISTING)
+    tool = inputs / "nvdisasm"
+    tool.write_text(f'#!/bin/sh\nPATH={os.defpath}\ngrep -q ELF "$2" && cat "{inputs}/listing"\n')
+    tool.chmod(0o755)
+    move, branch = gpuscope.row("ncu", "disasm", report, *FIRST)["instructions"]
+    assert (move["opcode"], move["operands"], move["control_flow"]) == (
+        "MOV",
+        "R1, c[0x0][0x28]",
+        False,
+    )
+    assert (branch["predicate"], branch["source"]["line"], branch["samples"]) == ("@!P0", 14, 700)
+    tool.write_text("#!/bin/sh\necho unknown architecture >&2; exit 1\n")
+    assert "unknown architecture" in error_text(gpuscope.error("ncu", "disasm", report, *FIRST))

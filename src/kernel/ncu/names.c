@@ -1,5 +1,6 @@
 /* The labels and units under which Nsight Compute's pages show metrics. */
 #include <math.h>
+#include <strings.h>
 
 #include "base/text.h"
 #include "kernel/ncu/readers.h"
@@ -98,7 +99,7 @@ static const struct {
 
 static bool is_same(const char *a, const char *b)
 {
-    return strcmp(a ? a : "", b ? b : "") == 0;
+    return strcasecmp(a ? a : "", b ? b : "") == 0;
 }
 
 const char *ncu_labelled_metric(struct gs_slice label, const char *base_unit)

@@ -107,76 +107,6 @@ static void add_metric(struct reader *reader, struct gs_ncu_launch *launch, stru
     ncu_push(reader->report, &launch->metrics, metric);
 }
 
-static void read_size(struct gs_slice text, int64_t size[3])
-{
-    struct gs_slice item;
-
-    if (text.size > 2 && text.data[0] == '(')
-        text = (struct gs_slice){ text.data + 1, text.size - 2 };
-    for (size_t axis = 0; axis < 3 && gs_next_item(&text, ',', &item); axis++) {
-        if (!gs_parse_integer(item, &size[axis]) || size[axis] < 0)
-            size[axis] = GS_NONE;
-    }
-}
-
-/* Each range reads "DOMAIN:NAME:" and six more fields, in quotes. */
-static void read_ranges(struct reader *reader, struct gs_slice text, struct gs_ncu_launch *launch)
-{
-    for (struct gs_slice range; gs_next_item(&text, '"', &range);) {
-        const char *start = range.size ? memchr(range.data, ':', range.size) : NULL;
-        const char *end = start ? range.data + range.size : NULL;
-
-        for (int field = 0; end && field < 6; field++)
-            end = memrchr(start + 1, ':', (size_t)(end - start - 1));
-
-        const char *name = end ? ncu_text(reader->report,
-                                          (struct gs_slice){ start + 1, (size_t)(end - start - 1) })
-                               : NULL;
-
-        if (name)
-            ncu_push(reader->report, &launch->nvtx_ranges, name);
-    }
-}
-
-static int64_t integer_of(struct gs_slice text)
-{
-    int64_t value;
-
-    return gs_parse_integer(text, &value) ? value : GS_NONE;
-}
-
-static void take_property(struct reader *reader, struct gs_ncu_launch *launch, struct gs_slice name,
-                          struct gs_slice text)
-{
-    double version;
-
-    text = gs_csv_trimmed(text);
-    if (gs_is_one_of(name, "Kernel Name,Demangled Name"))
-        launch->name = ncu_text(reader->report, text);
-    else if (gs_is_one_of(name, "Function Name"))
-        launch->function = ncu_text(reader->report, text);
-    else if (gs_is_one_of(name, "Mangled Name"))
-        launch->mangled = ncu_text(reader->report, text);
-    else if (gs_is_one_of(name, "Process ID"))
-        launch->process = integer_of(text);
-    else if (gs_is_one_of(name, "Context"))
-        launch->context = integer_of(text);
-    else if (gs_is_one_of(name, "Stream"))
-        launch->stream = integer_of(text);
-    else if (gs_is_one_of(name, "Device"))
-        launch->device = integer_of(text);
-    else if (gs_is_one_of(name, "Grid Size"))
-        read_size(text, launch->grid);
-    else if (gs_is_one_of(name, "Block Size"))
-        read_size(text, launch->block);
-    else if (gs_slice_contains(name, "_Range:"))
-        read_ranges(reader, text, launch);
-    else if (gs_is_one_of(name, "CC") &&
-             gs_csv_real(&(struct gs_csv_row){ &(struct gs_csv_header){ 0 }, &text }, 0,
-                         &version) == GS_CSV_NUMBER)
-        launch->capability = gs_ncu_count(round(10 * version));
-}
-
 /* NULL for a row that has no id. In joined files, ids repeat in other processes. */
 static struct gs_ncu_launch *launch_of(struct reader *reader, const struct gs_csv_row *row)
 {
@@ -197,8 +127,8 @@ static struct gs_ncu_launch *launch_of(struct reader *reader, const struct gs_cs
         if (!gs_vector_push(&report->launches, launch))
             at = -1;
         for (size_t column = 0; at >= 0 && column < row->header->count; column++)
-            take_property(reader, &report->launches.items[at],
-                          gs_slice_of(row->header->names[column]), row->fields[column]);
+            ncu_take_property(reader->report, &report->launches.items[at],
+                              gs_slice_of(row->header->names[column]), row->fields[column]);
     }
     report->arena.failed |= at < 0;
     return report->arena.failed ? NULL : &report->launches.items[at];
@@ -296,7 +226,7 @@ static void take_transposed(struct reader *reader, const struct gs_csv_row *row)
             add_metric(reader, &launches->items[i], heading_of(reader, name, unit),
                        row->fields[i + 1]);
         else
-            take_property(reader, &launches->items[i], name, row->fields[i + 1]);
+            ncu_take_property(reader->report, &launches->items[i], name, row->fields[i + 1]);
     }
 }
 
@@ -316,8 +246,10 @@ static int take_row(void *user, size_t worker, const struct gs_csv_row *row, str
 
 static bool is_transposed(const struct gs_csv_header *header)
 {
+    int64_t id;
+
     return header->count > 1 && gs_csv_column(header, "ID") == 0 &&
-           integer_of(gs_slice_of(header->names[1])) != GS_NONE;
+           gs_parse_integer(gs_slice_of(header->names[1]), &id);
 }
 
 static bool is_page(const struct gs_csv_header *header)
@@ -358,15 +290,19 @@ static int check(const struct reader *reader, const struct gs_csv_losses *losses
 {
     struct gs_ncu_report *report = reader->report;
     bool needs_units = false;
+    int64_t bare = 0;
 
     for (size_t i = 0; i < reader->headings.count; i++)
         needs_units |=
             reader->headings.items[i].name && ncu_unit_of(reader->headings.items[i].name);
+    for (size_t i = 0; i < report->launches.count; i++)
+        bare += !report->launches.items[i].metrics.count;
     if (needs_units && report->launches.count && !reader->has_units) {
         gs_error_set(err, 0, "input.corrupt", "%s lacks the row of units under its header",
                      report->path);
         return gs_hint(err, "Values are scaled by their units, so pass the page as ncu wrote it.");
     }
+    ncu_note(report, "warn", "no-metrics", bare, "Some launches have no metric that can be read.");
     ncu_note(report, "warn", "cut-off", losses->is_cut_off || losses->doubtful_line,
              "The file seems cut off. Its last row is left out.");
     ncu_note(report, "warn", "malformed-records", losses->misfits + reader->strays,

@@ -25,6 +25,10 @@ bool ncu_is_csv(struct gs_slice head);
 int ncu_read_csv(struct gs_ncu_report *report, const struct gs_context *context,
                  struct gs_error *err);
 
+/* Passes over a field that describes no launch. */
+void ncu_take_property(struct gs_ncu_report *report, struct gs_ncu_launch *launch,
+                       struct gs_slice name, struct gs_slice text);
+
 /* The metric behind a label of the details page, or NULL. */
 const char *ncu_labelled_metric(struct gs_slice label, const char *base_unit);
 /* A report holds no units. NULL where the name does not tell. */

@@ -27,6 +27,12 @@ static const struct gs_field identity_fields[] = {
 };
 const struct gs_shape ncu_identity_shape = GS_SHAPE(struct ncu_identity, identity_fields);
 
+static const struct gs_field line_fields[] = {
+    GS_FIELD(struct ncu_line, file, GS_TEXT, GS_ALWAYS, "The source file"),
+    GS_FIELD(struct ncu_line, line, GS_INTEGER, GS_ALWAYS, "The line"),
+};
+const struct gs_shape ncu_line_shape = GS_SHAPE(struct ncu_line, line_fields);
+
 void gs_ncu_name_contract(struct gs_result *result)
 {
     result->source_kind = "ncu";

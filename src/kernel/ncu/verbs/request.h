@@ -40,7 +40,12 @@ struct ncu_identity {
     struct gs_list nvtx_ranges;
 };
 
-extern const struct gs_shape ncu_identity_shape;
+struct ncu_line {
+    const char *file;
+    int64_t line;
+};
+
+extern const struct gs_shape ncu_identity_shape, ncu_line_shape;
 extern const struct gs_flag ncu_flag_kernel, ncu_flag_row_id, ncu_flag_counter, ncu_flag_file;
 
 int ncu_open(const struct gs_call *call, struct gs_result *result, struct ncu_request *request,

@@ -14,21 +14,10 @@ static const struct gs_field span_fields[] = {
 };
 static const struct gs_shape span_shape = GS_SHAPE(struct span, span_fields);
 
-struct source {
-    const char *file;
-    int64_t line;
-};
-
-static const struct gs_field source_fields[] = {
-    GS_FIELD(struct source, file, GS_TEXT, GS_ALWAYS, "The source file"),
-    GS_FIELD(struct source, line, GS_INTEGER, GS_ALWAYS, "The line"),
-};
-static const struct gs_shape source_shape = GS_SHAPE(struct source, source_fields);
-
 struct row {
     const char *key, *launch_row_id, *file;
     int64_t line, address;
-    const struct source *source;
+    const struct ncu_line *source;
     struct gs_list sass_addresses;
     const struct span *sass_address_range;
     int64_t line_count, sass_count;
@@ -45,7 +34,7 @@ static const struct gs_field row_fields[] = {
     ROW(file, GS_TEXT, GS_OPTIONAL, "The source file"),
     ROW(line, GS_INTEGER, GS_OPTIONAL, "The line"),
     ROW(address, GS_INTEGER, GS_OPTIONAL, "The instruction's offset in the kernel"),
-    ROW(source, GS_OBJECT, GS_OPTIONAL, "The instruction's line", &source_shape),
+    ROW(source, GS_OBJECT, GS_OPTIONAL, "The instruction's line", &ncu_line_shape),
     ROW(sass_addresses, GS_INTEGERS, GS_OPTIONAL, "The offsets of the line's instructions"),
     ROW(sass_address_range, GS_OBJECT, GS_OPTIONAL, "Their bounds", &span_shape),
     ROW(line_count, GS_QUANTITY, GS_OPTIONAL, "The file's lines that have a value"),
@@ -188,14 +177,14 @@ static void fill_row(const struct job *job, const struct gs_ncu_place *place, st
 {
     struct gs_arena *arena = job->request.arena;
     struct gs_member *coverage = gs_arena_new(arena, struct gs_member, job->metric_count + 1);
-    struct source *source = gs_arena_new(arena, struct source, 1);
+    struct ncu_line *source = gs_arena_new(arena, struct ncu_line, 1);
     struct span *span = gs_arena_new(arena, struct span, 1);
 
     if (!coverage || !source || !span)
         return;
     for (size_t i = 0; i < job->metric_count; i++)
         coverage[i] = (struct gs_member){ job->metrics[i]->name, GS_INTEGER, place->coverage[i] };
-    *source = (struct source){ place->file, place->line };
+    *source = (struct ncu_line){ place->file, place->line };
     *span = (struct span){ place->offsets[0], place->offsets[place->offset_count - 1] };
     row->key = ncu_place_key(&job->request, place, job->axis);
     row->launch_row_id = job->request.row_id;
