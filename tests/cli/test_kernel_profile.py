@@ -202,6 +202,9 @@ def test_what_cannot_work_is_explained(gpuscope, machine):
 
     machine.invent_counters("-b", "7.1")
     assert "no kernel that matches" in failure("-k", "absent")
+    assert "status 127" in error_text(
+        machine.run(command=("sh", "-c", "exit 127")).envelope["error"]
+    )
     assert "ran on gfx942" in failure("--arch", "gfx950")
     assert "gfx90a" in failure("--arch", "gfx1100")
     assert "0:2" in failure("-d", "3:1")

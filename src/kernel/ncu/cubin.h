@@ -17,7 +17,7 @@ typedef GS_VECTOR(struct gs_cubin_line) gs_cubin_lines;
 
 /* Gives none for a binary that is not understood. The arena, which holds the file names, fails if
  * memory runs out. */
-gs_cubin_lines gs_cubin_read_lines(struct gs_slice binary, const char *symbol,
+gs_cubin_lines gs_cubin_read_lines(struct gs_slice bytes, const char *symbol,
                                    struct gs_arena *arena);
 /* NULL if the instruction has no line. */
 const struct gs_cubin_line *gs_cubin_line_at(const gs_cubin_lines *lines, int64_t offset);

@@ -176,6 +176,20 @@ bool gs_is_ncu_file(const char *path)
     return tell_format(path, &format, &ignored) == 0 && format >= BLOCKS;
 }
 
+static void note_limits(struct gs_ncu_report *report)
+{
+    int64_t overflows = 0;
+
+    for (size_t i = 0; i < report->launches.count; i++)
+        overflows += gs_ncu_number(&report->launches.items[i], "smsp__pcsamp_dropped_bytes") > 0;
+    ncu_note(
+        report, "warn", "dropped-samples", overflows,
+        "Some launches lost samples of their warps. Raise ncu's sampling interval or buffer size.");
+    ncu_note(
+        report, "info", "not-kernels", (int64_t)(report->ranges.count + report->graphs.count),
+        "Some results are of whole ranges or graphs. Only ncu ranges and ncu graphs list them.");
+}
+
 static int read_file(struct gs_ncu_report *report, int64_t detail, const struct gs_context *context,
                      struct gs_error *err)
 {
@@ -194,9 +208,7 @@ static int read_file(struct gs_ncu_report *report, int64_t detail, const struct 
         return -1;
     if (format != BLOCKS)
         ncu_settle(report, 0);
-    ncu_note(
-        report, "info", "not-kernels", (int64_t)(report->ranges.count + report->graphs.count),
-        "Some results are of whole ranges or graphs. Only ncu ranges and ncu graphs list them.");
+    note_limits(report);
     return report->arena.failed ? gs_fail_memory(err) : 0;
 }
 

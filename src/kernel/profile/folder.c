@@ -73,7 +73,7 @@ static void write_plan_id(const struct profile *profile, struct gs_buffer *out)
 {
     const char *const settings[] = { profile->gpu.arch, profile->kernel_regex, profile->iterations,
                                      gs_call_text(profile->call, "pc-sampling-method"),
-                                     gs_call_text(profile->call, "pc-sampling-interval") };
+                                     profile->sampling_interval };
     struct gs_buffer plan = { 0 };
 
     for (size_t i = 0; i < GS_COUNT(settings); i++)
@@ -158,16 +158,24 @@ static int refuse(const struct profile *profile, bool is_workload, struct gs_err
     return gs_hint(err, "--resume runs the passes that it lacks, and --force replaces it.");
 }
 
-/* Measured ceilings belong to the GPU, and stay. */
+/* Measured ceilings belong to the GPU, and stay. A plan of which no pass was done is worth nothing.
+ */
+static bool is_no_obstacle(const struct gs_entry *entry, bool has_plan)
+{
+    return entry->is_given || strcmp(entry->name, "roofline.csv") == 0 ||
+           (has_plan &&
+            (gs_starts_with(entry->name, "perfmon") || strcmp(entry->name, "out") == 0));
+}
+
 static int clear(const struct profile *profile, const gs_listing *listing, struct gs_error *err)
 {
     bool is_workload = faccessat(profile->lock, "perfmon", F_OK, 0) == 0 ||
                        faccessat(profile->lock, "sysinfo.csv", F_OK, 0) == 0;
+    bool has_plan = faccessat(profile->lock, PLAN_FILE, F_OK, 0) == 0;
     size_t others = 0;
 
     for (size_t i = 0; i < listing->count; i++)
-        others +=
-            !listing->items[i].is_given && strcmp(listing->items[i].name, "roofline.csv") != 0;
+        others += !is_no_obstacle(&listing->items[i], has_plan);
     if (others && !(is_workload && gs_call_has(profile->call, "force")))
         return refuse(profile, is_workload, err);
     for (size_t i = 0; i < listing->count; i++) {

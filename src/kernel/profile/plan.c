@@ -84,7 +84,7 @@ static bool add_counter(struct planner *planner, const char *counter)
     int64_t known = counter[base.size] ? gs_string_find(&planner->channelled, base) : -1;
     size_t block = block_of(counter), pass = 0;
 
-    if (known >= 0)
+    if (known >= 0 && (size_t)known < planner->pass_of.count)
         return add_to(planner, planner->pass_of.items[known], counter);
     while (pass < planner->slots.count &&
            planner->slots.items[pass].used[block] == blocks[block].slots)

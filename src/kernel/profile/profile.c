@@ -1,6 +1,7 @@
 #include "kernel/profile/profile.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -72,17 +73,33 @@ static int read_iterations(struct profile *profile, struct gs_error *err)
     return 0;
 }
 
+static int choose_folder(struct profile *profile, struct gs_error *err)
+{
+    char here[PATH_MAX];
+
+    profile->folder = gs_call_text(profile->call, "path");
+    if (!profile->folder)
+        profile->folder =
+            gs_arena_printf(profile->arena, "workloads/%s/%s", profile->name, profile->gpu.model);
+    profile->root = profile->folder;
+    if (profile->folder && *profile->folder != '/' && getcwd(here, sizeof(here)))
+        profile->root = gs_arena_printf(profile->arena, "%s/%s", here, profile->folder);
+    return profile->arena->failed ? gs_fail_memory(err) : 0;
+}
+
 static int read_flags(struct profile *profile, struct gs_error *err)
 {
     const struct gs_call *call = profile->call;
     const char *method = gs_call_text(call, "pc-sampling-method"), *regex;
 
     profile->name = gs_call_text(call, "name");
-    profile->folder = gs_call_text(call, "path");
     if (!*profile->name || *profile->name == '.' || strpbrk(profile->name, "/\r\n"))
         return gs_fail(err, GS_ERROR_USAGE, "--name must be a plain name; --path takes a folder");
     if (strcmp(method, "stochastic") != 0 && strcmp(method, "host_trap") != 0)
         return gs_fail(err, GS_ERROR_USAGE, "--pc-sampling-method must be stochastic or host_trap");
+    profile->sampling_interval = gs_call_text(call, "pc-sampling-interval");
+    if (!profile->sampling_interval)
+        profile->sampling_interval = strcmp(method, "host_trap") == 0 ? "1000" : "1048576";
     for (size_t i = 0; (regex = gs_call_text_at(call, "kernel", i)); i++)
         profile->kernel_regex =
             profile->kernel_regex
@@ -93,10 +110,7 @@ static int read_flags(struct profile *profile, struct gs_error *err)
     if (read_iterations(profile, err) ||
         gs_find_target_gpu(gs_call_text(call, "arch"), profile->arena, &profile->gpu, err))
         return -1;
-    if (!profile->folder)
-        profile->folder =
-            gs_arena_printf(profile->arena, "workloads/%s/%s", profile->name, profile->gpu.model);
-    return profile->arena->failed ? gs_fail_memory(err) : 0;
+    return choose_folder(profile, err);
 }
 
 static int plan_counters(struct profile *profile, const char *blocks, struct gs_error *err)
@@ -200,6 +214,9 @@ static int run_passes(struct profile *profile, struct row *rows, struct gs_error
         return -1;
     if (!failed)
         return 0;
+    if (!done)
+        return gs_hint(err, "Check that the program runs by itself, and launches those kernels. "
+                            "--keep-going tries the other passes.");
     return gs_hint(err,
                    "%zu of %zu passes are done, and kernel analyze can read those in %s. Repeat "
                    "the command with --resume for the rest, and --keep-going to pass over "
@@ -287,9 +304,9 @@ static const struct gs_flag *const flags[] = {
     &(const struct gs_flag){ "no-roof", NULL, "Changes nothing: ceilings are never measured" },
     &(const struct gs_flag){ "pc-sampling-method", "METHOD", "stochastic or host_trap",
                              "stochastic" },
-    &(const struct gs_flag){ "pc-sampling-interval", "N",
-                             "Cycles between samples, or for host_trap microseconds", "1048576",
-                             .integer = true },
+    &(const struct gs_flag){
+        "pc-sampling-interval", "N",
+        "Cycles between samples (1048576), or for host_trap microseconds (1000)", .integer = true },
     &(const struct gs_flag){ "arch", "ARCH",
                              "The GPU, such as gfx942 (default: the driver's first)" },
     &gs_flag_config_dir,

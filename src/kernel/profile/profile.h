@@ -17,6 +17,8 @@ struct profile {
     struct gs_result *result;
     struct gs_arena *arena; /* the result's; it fails when memory runs out */
     const char *name, *folder;
+    const char *root; /* the folder from "/", since the program may change its own */
+    const char *sampling_interval;
     struct gs_target_gpu gpu;
     gs_passes passes;                      /* the one without counters samples PCs */
     const char *blocks;                    /* as they were asked for; NULL for all */
@@ -27,7 +29,7 @@ struct profile {
 extern const struct gs_verb gs_verb_kernel_profile;
 
 #define profile_path(profile, format, ...) \
-    gs_arena_printf((profile)->arena, "%s/" format, (profile)->folder, __VA_ARGS__)
+    gs_arena_printf((profile)->arena, "%s/" format, (profile)->root, __VA_ARGS__)
 
 /* replay.c */
 /* rocprofv3 and its arguments, the program's included, and a NULL. Free its items. */

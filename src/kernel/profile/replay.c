@@ -79,8 +79,8 @@ profile_words profile_command(const struct profile *profile, const struct gs_pas
     else
         ADD("--pc-sampling-beta-enabled", "--pc-sampling-method", method, "--pc-sampling-unit",
             strcmp(method, "host_trap") == 0 ? "time" : "cycles", "--pc-sampling-interval",
-            gs_call_text(profile->call, "pc-sampling-interval"), "--output-format", "csv", "json",
-            "-o", PROFILE_SAMPLE_PREFIX);
+            profile->sampling_interval, "--output-format", "csv", "json", "-o",
+            PROFILE_SAMPLE_PREFIX);
     if (needs_definitions(profile, pass))
         ADD("-E", profile_path(profile, "perfmon/%s.yaml", pass->name));
     if (pass->counters.count && profile->kernel_regex)

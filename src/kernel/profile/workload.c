@@ -159,7 +159,8 @@ static void state_facts(const struct profile *profile, struct gs_workload *workl
     state(workload, "command",
           profile_shown(profile, profile->call->operands, profile->call->operand_count));
     state(workload, "ip_blocks", "SQ|LDS|SQC|TA|TD|TCP|TCC|SPI|CPC|CPF");
-    if (gmtime_r(&(time_t){ time(NULL) }, &now) && strftime(date, sizeof(date), "%a %b %e %T %Y (UTC)", &now))
+    if (gmtime_r(&(time_t){ time(NULL) }, &now) &&
+        strftime(date, sizeof(date), "%a %b %e %T %Y (UTC)", &now))
         state(workload, "timestamp", date);
     state(workload, "version", "3");
     state(workload, "linux_kernel_version", uname(&system) ? NULL : system.release);
@@ -213,8 +214,7 @@ static int write_settings(const struct profile *profile, struct gs_error *err)
     gs_buffer_printf(&text,
                      "\nno_roof: true\npc_sampling_interval: %s\npc_sampling_method: %s\n"
                      "roof_only: false\nspatial_multiplexing: null\n",
-                     gs_call_text(profile->call, "pc-sampling-interval"),
-                     gs_call_text(profile->call, "pc-sampling-method"));
+                     profile->sampling_interval, gs_call_text(profile->call, "pc-sampling-method"));
     return profile_write_file(profile, "profiling_config.yaml", &text, err);
 }
 
