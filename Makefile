@@ -5,7 +5,7 @@ MAKEFLAGS += --no-print-directory
 export JOBS
 
 .PHONY: all generator demo test test-build test-release test-sanitize lint format fuzz cross-check \
-        bench clean
+        gpu-check bench clean
 .NOTPARALLEL:
 
 all:
@@ -53,7 +53,11 @@ cross-check:
 	    -DCMAKE_C_FLAGS='-Werror -idirafter /usr/include'
 	$(call BUILD,build-aarch64) --target libgpuscope
 
+gpu-check: all
+	@scripts/pack_gpu_check.sh build
+
 bench: generator
+	@$(call BUILD,build) --target programs
 	python3 -m bench $(ARGS)
 
 clean:

@@ -28,8 +28,19 @@ check_with_ruff() {
     fi
 }
 
+# A file whose optional dependency is missing is not in the build, and cannot be parsed.
+built_units() {
+    for unit in "${c_units[@]}"; do
+        if grep -qF "/$unit\"" build/compile_commands.json; then
+            printf '%s\0' "$unit"
+        else
+            echo "SKIPPED: $unit is not in this build" >&2
+        fi
+    done
+}
+
 tidy() {
-    printf '%s\0' "${c_units[@]}" |
+    built_units |
         xargs -0 -n 1 -P "${JOBS:-2}" clang-tidy -p build --quiet 2>&1 |
         sed -E '/^[0-9]+ warnings? generated\.$/d'
 }

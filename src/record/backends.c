@@ -1,3 +1,4 @@
+#include "record/cuda/backends.h"
 #include "record/backend.h"
 #include "record/cpu/cpu.h"
 #include "record/functions/functions.h"
@@ -8,6 +9,8 @@ const struct gs_backend *const gs_backends[] = {
     &gs_cpu_backend,
     &gs_python_backend,
     &gs_instrument_backend,
+    &gs_cuda_backend,
+    &gs_markers_backend,
     NULL,
 };
 /* clang-format on */

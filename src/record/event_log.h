@@ -22,6 +22,7 @@ enum gs_raw_type {
     GS_RAW_WORD,
     GS_RAW_PATCHING,
     GS_RAW_PYTHON,
+    GS_RAW_CUDA,
 };
 
 enum {

@@ -91,6 +91,17 @@ static const struct gs_flag *const flags[] = {
          "Capture only between cudaProfilerStart and Stop or roctxProfilerResume and Pause (api), "
          "inside matching ranges (range:GLOB), or from one SIGUSR2 to the next (signal)"),
     FLAG("last", "TIME", "Keep only this much of the end"),
+    FLAG("cuda-graphs", "HOW",
+         "Record CUDA graph replays as their nodes, or each as a whole, which costs less. Without "
+         "it: nodes"),
+    FLAG("stalls", NULL,
+         "Sample why NVIDIA kernels stall, by source line and instruction. They run one at a time"),
+    FLAG("sampling-period", "LENGTH",
+         "Between stall samples: min, low, mid, high or max. Without it: low, 1,024 GPU cycles",
+         .excludes = "sampling-period-exp"),
+    FLAG("sampling-period-exp", "N", "The same as 2^N GPU cycles, from 5 to 31", .integer = true),
+    FLAG("show-all-stalls", NULL,
+         "In a flame graph of stalls, also show the samples that issued an instruction"),
     FLAG("dry-run", NULL, "Print the command with its variables, and run nothing",
          .asks_for_document = true),
     NULL

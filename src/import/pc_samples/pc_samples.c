@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "codec/csv/csv.h"
 #include "import/pc_samples/readers.h"
+#include "import/recording/part.h"
 #include "import/rocprof_json/rocprof_json.h"
 
 #define KERNEL_TABLE "kernel_trace"
@@ -12,7 +13,8 @@
 enum content {
     OTHER,
     SAMPLE_TABLE,
-    RESULTS_JSON
+    RESULTS_JSON,
+    RECORDING
 };
 
 static const char *const sample_tables[] = { "pc_sampling_stochastic", "pc_sampling_host_trap" };
@@ -53,7 +55,9 @@ static enum content content_of(const char *path)
     struct gs_error ignored;
 
     if (gs_source_open(&source, path, &ignored) == 0 && !source.database && source.head_size) {
-        if (gs_rocprof_json_importer.recognises(&source))
+        if (gs_is_part_head(source.head, source.head_size))
+            content = RECORDING;
+        else if (gs_rocprof_json_importer.recognises(&source))
             content = RESULTS_JSON;
         else if (gs_csv_find_header((struct gs_slice){ source.head, source.head_size },
                                     PC_SAMPLE_SIGNS, &arena, &header) &&
@@ -130,8 +134,14 @@ int gs_read_pc_samples(const char *const *paths, size_t count, struct gs_pc_read
     int rc = 0;
 
     one_thread.threads = 1;
-    for (size_t i = 0; !rc && i < count; i++)
-        rc = content_of(paths[i]) == RESULTS_JSON ? read_json(&search, paths[i], err) : 0;
+    for (size_t i = 0; !rc && i < count; i++) {
+        enum content content = content_of(paths[i]);
+
+        if (content == RESULTS_JSON)
+            rc = read_json(&search, paths[i], err);
+        else if (content == RECORDING && reading->method == GS_PC_STOCHASTIC)
+            rc = pc_read_recording(paths[i], reading, err);
+    }
     for (size_t i = 0; !rc && i < count; i++)
         rc = read_table(&search, paths[i], err);
     if (!rc && search.arena.failed)

@@ -1,5 +1,5 @@
-/* Samples of where a GPU's waves were, from rocprofv3's CSV and JSON. They are no part of a
- * timeline, so they are read from their files each time. */
+/* Samples of where a GPU's waves were, from rocprofv3's CSV and JSON and from recordings. They are
+ * no part of a timeline, so they are read from their files each time. */
 #ifndef GS_IMPORT_PC_SAMPLES_PC_SAMPLES_H
 #define GS_IMPORT_PC_SAMPLES_PC_SAMPLES_H
 
@@ -13,14 +13,15 @@ enum gs_pc_method {
 /* Its texts last until the next sample, and may not be UTF-8. What is not known is missing. */
 struct gs_pc_sample {
     int64_t time, dispatch, correlation;
-    int64_t code_object, offset;         /* only JSON has them */
+    int64_t code_object, offset;         /* CSV lacks them */
     struct gs_slice instruction, source; /* the source is "file:line" */
     int64_t issued;                      /* 1, 0 or GS_NONE */
     struct gs_slice reason;              /* such as "WAITCNT"; only if the wave did not issue */
-    /* Of its dispatch, where the run has a kernel trace. Only CSV gives the name. */
+    /* Of its dispatch, where the run has a kernel trace. JSON gives no name. */
     int64_t kernel_start;
     struct gs_slice kernel_name;
-    int64_t count; /* how many equal samples it stands for */
+    int64_t count;    /* how many equal samples it stands for */
+    bool is_recorded; /* by gpuscope; it has an offset, and may have a source with no instruction */
 };
 
 struct gs_pc_reading {

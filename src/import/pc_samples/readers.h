@@ -13,5 +13,6 @@ int pc_deliver(struct gs_pc_reading *reading, struct gs_pc_sample sample, struct
 int pc_read_csv(const char *path, const char *kernel_trace, struct gs_pc_reading *reading,
                 const struct gs_context *context, struct gs_error *err);
 int pc_read_json(const char *path, struct gs_pc_reading *reading, struct gs_error *err);
+int pc_read_recording(const char *path, struct gs_pc_reading *reading, struct gs_error *err);
 
 #endif

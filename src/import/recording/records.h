@@ -28,6 +28,7 @@ enum gs_rec_type {
     GS_REC_MODULE,
     GS_REC_REMARK,
     GS_REC_END,
+    GS_REC_INSTRUCTION,
     /* From here on they are in logs alone, and the launcher turns them into stored ones. */
     GS_REC_FIRST_RAW = 256,
 };
@@ -60,6 +61,8 @@ enum gs_rec_kind {
     GS_REC_KIND_COUNTER,
     GS_REC_KIND_CPU_SAMPLE, /* from start to end is the time that it stands for */
     GS_REC_KIND_SWITCH,     /* VALUE is 1 onto a CPU and 0 off it; the label names the state */
+    /* VALUE samples of the GS_REC_INSTRUCTION whose id is in DETAIL, during the launch of that
+     * CORRELATION. The label names the reason. */
     GS_REC_KIND_STALL,
     GS_REC_KIND_COUNT
 };
@@ -190,6 +193,15 @@ struct gs_rec_module {
     struct gs_rec_head head;
     int64_t time;
     uint64_t low, high, bias; /* its addresses, and what was added to those of its file */
+};
+
+/* A GPU instruction that was sampled. A later record of the same id adds what was not known.
+ * Texts: its function's symbol, its source file, and its disassembly. */
+struct gs_rec_instruction {
+    struct gs_rec_head head;
+    int64_t code_object; /* its module's checksum */
+    int64_t offset;      /* within the function */
+    int64_t line;        /* 0 is unknown */
 };
 
 enum gs_rec_weight {

@@ -196,6 +196,8 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
 static const struct gs_flag *const flags[] = {
     FLAG("weight", "WHAT",
          "gpu, cpu, both or stall. Without it, gpu if there is GPU work, else cpu"),
+    FLAG("show-all-stalls", NULL,
+         "With --weight stall, also show the samples that issued an instruction"),
     FLAG("output", "PATH", "The file to write. A final .gz compresses it", .letter = 'o',
          .is_local = true),
     FLAG("to-format", "FORMAT",

@@ -1,4 +1,7 @@
 /* Stalled waves, under their kernel's stack, source line, instruction and reason. */
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "base/text.h"
 #include "import/pc_samples/pc_samples.h"
 #include "output/units.h"
@@ -16,6 +19,7 @@ struct stalls {
     struct gs_tuple_set keys;
     GS_VECTOR(struct kernel) kernels;
     bool is_passing; /* the kernels being listed pass the filters */
+    bool shows_issued;
     int64_t issued, homeless;
 };
 
@@ -83,6 +87,31 @@ static uint32_t add_homeless(struct stalls *stalls, const struct gs_pc_sample *s
     return flame_add_note(stacking, GS_ROOT, "[unknown kernel]");
 }
 
+static uint32_t add_instruction(struct flame_stacking *stacking, uint32_t node,
+                                const struct gs_pc_sample *sample)
+{
+    char offset[32];
+
+    /* Without an instruction, rocprofv3's source holds only a remark on that. */
+    if (sample->source.size && (sample->instruction.size || sample->is_recorded))
+        node = flame_add_text(stacking, node, sample->source, GS_FRAME_INSTRUCTION);
+    if (sample->instruction.size)
+        return flame_add_text(stacking, node, sample->instruction, GS_FRAME_INSTRUCTION);
+    if (!sample->is_recorded)
+        return flame_add_note(stacking, node, "[unknown instruction]");
+    snprintf(offset, sizeof(offset), "+0x%" PRIx64, (uint64_t)sample->offset);
+    return flame_add_text(stacking, node, gs_slice_of(offset), GS_FRAME_INSTRUCTION);
+}
+
+static uint32_t add_reason(struct flame_stacking *stacking, uint32_t node,
+                           const struct gs_pc_sample *sample)
+{
+    if (sample->reason.size)
+        return flame_add_text(stacking, node, sample->reason, GS_FRAME_STALL);
+    return flame_add_note(stacking, node,
+                          sample->issued == 1 ? "[issued]" : "[no reason recorded]");
+}
+
 static bool take_sample(void *user, const struct gs_pc_sample *sample)
 {
     struct stalls *stalls = user;
@@ -94,28 +123,25 @@ static bool take_sample(void *user, const struct gs_pc_sample *sample)
 
     if (!gs_in_window(&stacking->filter, time, time) || (at >= 0 && kernel.node == GS_ROOT))
         return true;
-    if (sample->issued == 1)
+
+    bool is_hidden = sample->issued == 1 && !stalls->shows_issued;
+
+    if (is_hidden)
         stalls->issued += sample->count;
     else if (at < 0 && (!sample->kernel_name.size || chooses_kernels(&stacking->filter)))
         stalls->homeless += sample->count;
-    if (sample->issued == 1 || (at < 0 && chooses_kernels(&stacking->filter)))
+    if (is_hidden || (at < 0 && chooses_kernels(&stacking->filter)))
         return true;
 
     uint32_t node = at < 0 ? add_homeless(stalls, sample) : kernel.node;
 
-    /* Without an instruction, the source holds only a remark on that. */
-    if (sample->instruction.size && sample->source.size)
-        node = flame_add_text(stacking, node, sample->source, GS_FRAME_INSTRUCTION);
-    node = sample->instruction.size
-               ? flame_add_text(stacking, node, sample->instruction, GS_FRAME_INSTRUCTION)
-               : flame_add_note(stacking, node, "[unknown instruction]");
-    node = sample->reason.size ? flame_add_text(stacking, node, sample->reason, GS_FRAME_STALL)
-                               : flame_add_note(stacking, node, "[no reason recorded]");
+    node = add_reason(stacking, add_instruction(stacking, node, sample), sample);
     gs_tree_add(stacking->tree, node, GS_CURRENT, sample->count);
     return !stacking->tree->lacks_memory;
 }
 
 #define HOW_TO_SAMPLE                                                                             \
+    "On NVIDIA, use `gpuscope record --stalls -- PROGRAM`. "                                      \
     "On an AMD MI300 or later, record with `rocprofv3 --kernel-trace --pc-sampling-beta-enabled " \
     "--pc-sampling-method stochastic --pc-sampling-unit cycles --pc-sampling-interval 1048576 "   \
     "--output-format csv -- PROGRAM`, and pass its output folder."
@@ -196,6 +222,7 @@ int flame_weigh_stalls(struct flame_stacking *stacking, struct gs_error *err)
     struct stalls stalls = { stacking, .keys.width = 2 };
     int rc = stacking->query->trace ? list_kernels(&stalls, err) : 0;
 
+    stalls.shows_issued = gs_call_has(stacking->query->call, "show-all-stalls");
     stacking->tree->unit = GS_UNIT_SAMPLES;
     if (!rc)
         rc = read_samples(&stalls, err);

@@ -1,0 +1,17 @@
+include(${PROJECT_SOURCE_DIR}/scripts/find_cuda.cmake)
+list_cuda_roots(roots)
+find_cupti(CUPTI ${roots})
+if(CUPTI_INCLUDES)
+  list(GET CUPTI_INCLUDES 0 folder)
+  file(STRINGS ${folder}/cupti_version.h version REGEX "define CUPTI_API_VERSION")
+  string(REGEX MATCH "[0-9]+" version "${version}")
+endif()
+if(NOT CUPTI_INCLUDES OR version LESS 18)
+  message(NOTICE "Recording CUDA is off: no CUPTI headers of CUDA 12 or 13 were found. Install the "
+                 "CUDA toolkit, or see docs/record/nvidia.md.")
+  return()
+endif()
+
+add_capture_library(cupti)
+target_include_directories(gpuscope-cupti SYSTEM PRIVATE ${CUPTI_INCLUDES})
+set(GS_CUPTI_LIBRARY ${CUPTI_LIBRARY} CACHE INTERNAL "For `make gpu-check`")
