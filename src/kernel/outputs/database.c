@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "kernel/analyze/analyze.h"
-#include "kernel/outputs/writer.h"
+#include "kernel/outputs/samples.h"
 #include "kernel/roofline/roofline.h"
 #include "output/json.h"
 
@@ -24,6 +24,7 @@ struct measured {
 struct job {
     struct analysis_writer writer;
     const struct gs_context *context;
+    struct gs_result *result;
     struct gs_arena arena;
 
     /* Of the analysis that is being written. */
@@ -92,7 +93,8 @@ static void write_workload(struct job *job)
             { .text = facts_as_json(job, workload->settings.items, workload->settings.count) }));
 }
 
-static bool write_kernels(struct job *job)
+/* The id of each of the workload's kernels. NULL when memory runs out. */
+static const int64_t *write_kernels(struct job *job)
 {
     const struct gs_analysis *analysis = job->analysis;
     const struct gs_workload *workload = analysis->workload;
@@ -261,8 +263,14 @@ static int write_analysis(struct job *job, struct gs_error *err)
     double point[GS_POINT_METRIC_COUNT];
 
     write_workload(job);
-    if (!evaluator || !write_kernels(job) || !write_metrics(job))
+
+    struct analysis_samples samples = { &job->writer, analysis, write_kernels(job), &job->arena,
+                                        job->result };
+
+    if (!evaluator || !samples.kernel_ids || !write_metrics(job))
         return gs_fail_memory(err);
+    if (analysis_write_samples(&samples, job->context, err))
+        return -1;
     gs_evaluator_select(evaluator, analysis->dispatches);
     measure_point(analysis->definitions, evaluator, point);
     write_point(job, ANALYSIS_WORKLOAD_ROOFLINE, job->workload_id, point);
@@ -281,11 +289,11 @@ static void write_quality(struct job *job, const struct gs_result *result)
     }
 }
 
-int gs_write_analysis_database(const struct gs_analyses *analyses, const struct gs_result *result,
+int gs_write_analysis_database(const struct gs_analyses *analyses, struct gs_result *result,
                                const struct gs_context *context, const struct gs_staging *staging,
                                struct gs_error *err)
 {
-    struct job job = { .context = context };
+    struct job job = { .context = context, .result = result };
     struct gs_error later;
     int rc = 0;
 
@@ -293,7 +301,6 @@ int gs_write_analysis_database(const struct gs_analyses *analyses, const struct 
     analysis_insert(&job.writer, ANALYSIS_METADATA,
                     ANALYSIS_ROW({ .text = "gpuscope " GS_VERSION }, { .text = "" },
                                  { .text = SCHEMA_VERSION }));
-    write_quality(&job, result);
     for (size_t i = 0; !rc && i < analyses->count; i++) {
         job.analysis = &analyses->items[i];
         rc = write_analysis(&job, err);
@@ -302,6 +309,7 @@ int gs_write_analysis_database(const struct gs_analyses *analyses, const struct 
             job.evaluators[worker] = NULL;
         }
     }
+    write_quality(&job, result);
     if (analysis_writer_end(&job.writer, staging, rc ? &later : err))
         rc = -1;
     for (size_t i = 0; i < KERNELS_AT_ONCE; i++)

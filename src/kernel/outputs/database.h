@@ -6,7 +6,7 @@
 #include "kernel/analysis.h"
 
 /* Makes the file at `staging->draft`, from measured analyses and their result's quality. */
-int gs_write_analysis_database(const struct gs_analyses *analyses, const struct gs_result *result,
+int gs_write_analysis_database(const struct gs_analyses *analyses, struct gs_result *result,
                                const struct gs_context *context, const struct gs_staging *staging,
                                struct gs_error *err);
 

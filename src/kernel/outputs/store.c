@@ -31,7 +31,7 @@ const struct gs_flag gs_flag_store_force = { "force", NULL, "Replace an earlier 
 struct job {
     const struct gs_call *call;
     const struct gs_analyses *analyses;
-    const struct gs_result *result;
+    struct gs_result *result;
 };
 
 static int write_text(const void *object, FILE *out, struct gs_error *err)

@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "base/tuple_set.h"
 #include "kernel/ncu/samples.h"
+#include "kernel/stored/stored.h"
+#include "open/counter_inputs.h"
 
 /* Texts are numbers in the job's set. */
 enum {
@@ -249,6 +251,21 @@ static bool finish(struct job *job)
     return true;
 }
 
+static int read_method(const struct job *job, const char **files, size_t count,
+                       struct gs_pc_reading *reading, const struct gs_context *context,
+                       struct gs_error *err)
+{
+    struct gs_paths given = job->request->paths;
+
+    for (size_t i = 0; i < given.count; i++) {
+        if (gs_is_analysis_database(given.items[i]) &&
+            gs_stored_read_samples(given.items[i], job->request->stored_workload, reading, context,
+                                   err))
+            return -1;
+    }
+    return gs_read_pc_samples(files, count, reading, context, err);
+}
+
 static int read_files(struct job *job, const gs_listing *listing, const struct gs_context *context,
                       struct gs_error *err)
 {
@@ -270,11 +287,11 @@ static int read_files(struct job *job, const gs_listing *listing, const struct g
         else if (gs_ncu_read_samples(entry->path, &reading, context, err))
             return -1;
     }
-    if (gs_read_pc_samples(files, count, &reading, context, err))
+    if (read_method(job, files, count, &reading, context, err))
         return -1;
     if (!reading.samples && reading.method == GS_PC_STOCHASTIC) {
         reading.method = GS_PC_HOST_TRAP;
-        if (gs_read_pc_samples(files, count, &reading, context, err))
+        if (read_method(job, files, count, &reading, context, err))
             return -1;
     }
     if (reading.samples)

@@ -30,6 +30,7 @@ struct gs_pc_request {
     enum gs_pc_axis axis;
     const char *kernel_glob; /* may be NULL */
     bool wants_host_trap;    /* even where there are stochastic samples */
+    size_t stored_workload;  /* of an analysis database, only this one, from 1; 0 for all */
 };
 
 struct gs_pc_tally {

@@ -158,7 +158,7 @@ static bool arrange_values(struct stored_contents *contents)
         reasons[slot] = contents->reasons.items[slot];
     for (size_t i = 0; i < workload->dispatches.count; i++)
         counts[workload->dispatches.items[i].kernel]++;
-    *stored = (struct gs_stored){ slots, values, reasons, counts };
+    *stored = (struct gs_stored){ contents->position, slots, values, reasons, counts };
     workload->stored = stored;
     return true;
 }

@@ -3,6 +3,7 @@
 #ifndef GS_KERNEL_STORED_STORED_H
 #define GS_KERNEL_STORED_STORED_H
 
+#include "import/pc_samples/pc_samples.h"
 #include "kernel/expression/evaluator.h"
 #include "kernel/metrics/definitions.h"
 
@@ -10,6 +11,7 @@
 
 /* A scope is one of the workload's kernels or, after those, all of them. */
 struct gs_stored {
+    size_t position; /* of the workload in its database */
     size_t slot_count;
     const double *values;          /* by scope, then slot; NAN if there is none */
     const char *const *reasons;    /* by slot; may be NULL */
@@ -30,6 +32,10 @@ int gs_stored_count(const char *path, const struct gs_context *context, size_t *
 int gs_stored_open(const struct gs_workload_request *request, size_t position,
                    const struct gs_context *context, struct gs_stored_workload *out,
                    struct gs_error *err);
+
+/* Of the workload with that position from 1, or of all for 0. */
+int gs_stored_read_samples(const char *path, size_t only_workload, struct gs_pc_reading *reading,
+                           const struct gs_context *context, struct gs_error *err);
 
 /* GS_STORED_NO_SCOPE unless the dispatches are all of one kernel's, or all of the workload's. */
 size_t gs_stored_scope(const struct gs_workload *workload, struct gs_selection selection);
