@@ -30,7 +30,7 @@ def pick(row, *names):
 
 def test_each_kernel_is_measured_against_its_nearest_roof(gpuscope, workload):
     stream, compute, copy = gpuscope.rows("kernel", "roofline", workload)
-    assert pick(stream, "dispatches", "gflops", "ai_hbm", "ai_l1") == (2, 64, 0.125, 0.0625)
+    assert pick(stream, "count", "gflops", "ai_hbm", "ai_l1") == (2, 64, 0.125, 0.0625)
     assert pick(stream, "bound", "basis") == ("HBM Bandwidth", "measured")
     assert pick(stream, "attainable_gflops", "percent_of_roof") == approx((125, 51.2))
     # Its FP32 work takes at least 640 ns, and so does its FP64 work.
@@ -110,7 +110,7 @@ def test_the_figure_replaces_only_a_figure(gpuscope, workload):
 @pytest.mark.parametrize("name", ["mi200-mixbench", "mi200-vcopy", "mi308x-montecarlo"])
 def test_real_points_are_upstreams(gpuscope, name):
     rows = gpuscope.rows("kernel", "roofline", public(name), "--compat", "3.3", "--limit", "0")
-    ours = {row["kernel"]: row for row in rows}
+    ours = {row["name"]: row for row in rows}
     expected = read_table(public(name) / "expected-roofline.csv")
     assert len(ours) == len(expected)
     for theirs in expected:

@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 from pytest import approx
+from support.rocprof_csv import write_sampled_run
 from support.runner import REPOSITORY, noted
 from support.workload_files import (
     CEILINGS,
@@ -107,7 +108,7 @@ def test_our_database_gives_the_same_answers_again(gpuscope, workload):
         analysis = gpuscope.data("kernel", "analyze", path, "--limit", "0")
         roofline = gpuscope.rows("kernel", "roofline", path)
         reasons = [row.get("reason") for row in analysis["rows"]]
-        return reasons, [row | {"workload": None} for row in roofline]
+        return reasons, roofline
 
     assert answers(database) == answers(workload)
     part = gpuscope.rows("kernel", "analyze", database, "-d", "0", "-b", "4.2")
@@ -125,6 +126,30 @@ def test_a_database_takes_several_workloads_and_compares_them_again(gpuscope, in
         return [row["value"] for row in gpuscope.rows("kernel", "analyze", *paths, "--limit", "0")]
 
     assert values(database) == values(workload, other)
+
+
+def test_a_database_remembers_how_it_was_computed(gpuscope, workload):
+    flags = ("--compat", "3.3", "-n", "per_wave")
+    database = store(gpuscope, workload, *flags)
+    data = gpuscope.data("kernel", "analyze", database, "--limit", "0")
+    assert (data["compat"], data["normal_unit"]) == ("3.3", "per_wave")
+    assert data["rows"] == gpuscope.rows("kernel", "analyze", workload, *flags, "--limit", "0")
+    assert gpuscope.rows("kernel", "roofline", database)[0]["percent_of_roof"] == approx(51.2)
+
+
+def test_pc_samples_are_kept_under_their_kernels(gpuscope, inputs):
+    write_workload(inputs, pmc_perf=[dispatch(0, "gemm(float*) [clone .kd]", SQ_WAVES=1)])
+    database = store(gpuscope, write_sampled_run(inputs))
+    sql = "SELECT kernel_uuid, source, instruction, count, count_issue, count_stall, stall_reason"
+    sql += " FROM compute_pcsampling"
+    assert query(database, sql) == [
+        (1, "a.cpp:10", "s_waitcnt", 3, 0, 3, '{"WAITCNT":3}'),
+        (1, "a.cpp:9", "v_add", 2, 2, 0, "{}"),
+    ]
+    assert noted(gpuscope.quality("kernel", "analyze", database), "pc-samples-left-out") == 1
+    rows = gpuscope.rows("kernel", "pc-samples", database, "--by", "reason")
+    assert [(row["reason"], row["samples"]) for row in rows] == [("WAITCNT", 3), ("issued", 2)]
+    assert query(store(gpuscope, database, name="again"), sql) == query(database, sql)
 
 
 def test_warnings_are_kept_with_the_values(gpuscope, inputs):
@@ -204,7 +229,7 @@ def test_upstreams_database_is_read_and_written_back(gpuscope, inputs):
     points = "SELECT kernel_name, total_flops, hbm_cache_data"
     points += " FROM compute_kernel_roofline_data JOIN compute_kernel USING (kernel_uuid)"
     rows = gpuscope.rows("kernel", "roofline", theirs)
-    assert {(r["kernel"], r["gflops"], r["ai_hbm"]) for r in rows} == set(query(theirs, points))
+    assert {(r["name"], r["gflops"], r["ai_hbm"]) for r in rows} == set(query(theirs, points))
     path = write_table(inputs / "roofline.csv", [CEILINGS])
     ceilings = gpuscope.data("kernel", "roofline", theirs, "--ceilings", path)["auxiliary"][
         "ceilings"

@@ -174,7 +174,7 @@ static int analyze(const struct gs_call *call, size_t limit, struct gs_result *r
     }
     data->rows.count = gs_min_size(data->rows.count, limit);
     data->count = (int64_t)data->rows.count;
-    data->compat = gs_call_has(call, "compat") ? "3.3" : NULL;
+    data->compat = analyses.items[0].definitions->request.keeps_faults ? "3.3" : NULL;
     data->normal_unit = analyses.items[0].definitions->request.normal_unit;
     result->data = data;
     gs_result_add_drawing(result, (struct gs_drawing){ gs_draw_report, report });

@@ -31,8 +31,9 @@ static void draw_heading(struct gs_page *page, const struct gs_report *report, s
                  model && *model->text ? model->text : "GPU", row->arch,
                  gs_human_count(row->dispatch_count).text, row->dispatch_count == 1 ? "" : "es",
                  gs_human_count(row->kernel_count).text, row->kernel_count == 1 ? "" : "s",
-                 request->keeps_faults ? "Computed as rocprof-compute 3.3 does."
-                                       : "Ratios are sums over sums.");
+                 request->keeps_faults             ? "Computed as rocprof-compute 3.3 does."
+                 : row->analysis->workload->stored ? "Values are as they were stored."
+                                                   : "Ratios are sums over sums.");
 }
 
 static void add_evidence(struct gs_buffer *line, const struct gs_evidence_row *evidence)

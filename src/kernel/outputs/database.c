@@ -5,6 +5,7 @@
 #include "kernel/analyze/analyze.h"
 #include "kernel/outputs/samples.h"
 #include "kernel/roofline/roofline.h"
+#include "kernel/stored/stored.h"
 #include "output/json.h"
 
 #define SCHEMA_VERSION "1.3.0"
@@ -49,11 +50,17 @@ static const char *finish_json(struct job *job, struct gs_json_writer *json)
     return text;
 }
 
-static const char *facts_as_json(struct job *job, const struct gs_system_fact *facts, size_t count)
+/* `method` adds how the values were computed, and may be NULL. */
+static const char *facts_as_json(struct job *job, const struct gs_system_fact *facts, size_t count,
+                                 const struct gs_definitions_request *method)
 {
     struct gs_json_writer json = { &(struct gs_sink){ 0 } };
 
     gs_json_open(&json, '{');
+    if (method) {
+        gs_json_put_member(&json, GS_STORED_NORMAL_UNIT, method->normal_unit);
+        gs_json_put_member(&json, GS_STORED_COMPAT, method->keeps_faults ? "3.3" : NULL);
+    }
     for (const struct gs_system_fact *fact = facts; count--; fact++) {
         gs_json_put_key(&json, fact->name);
         if (isnan(fact->number))
@@ -88,9 +95,10 @@ static void write_workload(struct job *job)
         &job->writer, ANALYSIS_WORKLOAD,
         ANALYSIS_ROW(
             { .text = workload->name }, { .text = workload->sub_name },
-            { .text = facts_as_json(job, workload->facts.items, workload->facts.count) },
+            { .text = facts_as_json(job, workload->facts.items, workload->facts.count, NULL) },
             { .text = ceilings_as_json(job, workload) },
-            { .text = facts_as_json(job, workload->settings.items, workload->settings.count) }));
+            { .text = facts_as_json(job, workload->settings.items, workload->settings.count,
+                                    &job->analysis->definitions->request) }));
 }
 
 /* The id of each of the workload's kernels. NULL when memory runs out. */

@@ -60,7 +60,7 @@ static const char *reasons_as_json(const struct gs_pc_row *row, struct gs_arena 
 static void warn(const struct analysis_samples *job, int64_t count, const char *why)
 {
     const char *message =
-        gs_arena_printf(&job->result->arena, "PC samples of %s are left out of the database: %s",
+        gs_arena_printf(&job->result->arena, "PC samples of %s are left out of the database: %s.",
                         job->analysis->workload->path, why);
 
     gs_result_add_quality(

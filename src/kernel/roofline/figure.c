@@ -260,7 +260,7 @@ static void draw_point(const struct plot *plot, const struct gs_roofline_point *
                   levels[level].colour, x_of(plot, log10(point->values[level])),
                   y_of(plot, log10(point->values[GS_POINT_RATE])), levels[level].shape,
                   gs_human_count((int64_t)point->kernel->rank).text);
-    gs_svg_symbol(plot->out, gs_slice_of(point->kernel->name), 2 * (size_t)NAME_COLUMNS);
+    gs_svg_symbol(plot->out, gs_slice_of(point->display_name), 2 * (size_t)NAME_COLUMNS);
     gs_svg_format(plot->out, "\n%s FLOP/byte at %s\n", intensity, gs_memory_level_names[level]);
     add_standing(plot->out, point);
     gs_sink_text(plot->out, "</title></path>\n");
@@ -308,15 +308,15 @@ static void list_kernels(const struct plot *plot)
             "<text x=\"%f\" y=\"%f\" text-anchor=\"end\">%s</text><text x=\"%f\" y=\"%f\">",
             LEFT - 10.0, y, gs_human_count((int64_t)roofline->points[i].kernel->rank).text,
             (double)LEFT, y);
-        gs_svg_symbol(plot->out, gs_slice_of(roofline->points[i].kernel->name), NAME_COLUMNS);
+        gs_svg_symbol(plot->out, gs_slice_of(roofline->points[i].display_name), NAME_COLUMNS);
         gs_svg_format(plot->out, "</text><text x=\"%f\" y=\"%f\">", LEFT + 620.0, y);
         add_standing(plot->out, &roofline->points[i]);
         gs_sink_text(plot->out, "</text>\n");
     }
     if (listed < roofline->analysis->kernel_count)
         gs_svg_format(plot->out,
-                      "<text class=\"dim\" x=\"%f\" y=\"%f\">The plot has the %s longest of %s "
-                      "kernels.</text>\n",
+                      "<text class=\"dim\" x=\"%f\" y=\"%f\">The plot has %s of %s kernels, "
+                      "the longest first.</text>\n",
                       (double)LEFT, y, gs_human_count((int64_t)roofline->point_count).text,
                       gs_human_count((int64_t)roofline->analysis->kernel_count).text);
 }

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "kernel/roofline/roofline.h"
+#include "kernel/selection.h"
 
 const char *const gs_memory_level_names[] = { "HBM", "L2", "L1", "LDS" };
 const char *const gs_point_metric_names[] = { "AI HBM", "AI L2", "AI L1", "AI LDS",
@@ -239,6 +240,7 @@ static int fill(struct gs_roofline *roofline, const struct gs_roofline_request *
         return -1;
     for (size_t i = 0; i < roofline->point_count; i++) {
         roofline->points[i].kernel = &analysis->kernels[i];
+        roofline->points[i].display_name = gs_kernel_display_name(analysis->kernels[i].name, arena);
         place_kernel(roofline, evaluator, &roofline->points[i], arena);
     }
     return gs_evaluator_check(evaluator, err);

@@ -37,6 +37,7 @@ struct gs_ceiling {
 
 struct gs_roofline_point {
     const struct gs_ranked_kernel *kernel;
+    const char *display_name;
     double values[GS_POINT_METRIC_COUNT]; /* FLOP/byte, and GFLOP/s */
     const struct gs_ceiling *arithmetic;  /* the one it spends most time in, or NULL */
     double compute_roof;                  /* for its mix of data types */

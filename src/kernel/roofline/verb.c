@@ -9,10 +9,10 @@
 #define PLAUSIBLE_PERCENT 110
 
 struct row {
-    const char *key, *workload;
-    int64_t rank;
-    const char *kernel;
-    int64_t dispatches;
+    const char *key;
+    int64_t workload, rank;
+    const char *name, *demangled_name;
+    int64_t count;
     double total_ns, gflops, ai_hbm, ai_l2, ai_l1, ai_lds;
     const char *compute_ceiling;
     double compute_roof_gflops;
@@ -23,11 +23,12 @@ struct row {
 
 #define ROW(...) GS_FIELD(struct row, __VA_ARGS__)
 static const struct gs_field row_fields[] = {
-    ROW(key, GS_TEXT, GS_ALWAYS, "roofline:WORKLOAD:RANK, both counted from 0"),
-    ROW(workload, GS_TEXT, GS_ALWAYS, "The workload's path"),
+    ROW(key, GS_TEXT, GS_ALWAYS, "roofline|WORKLOAD|RANK"),
+    ROW(workload, GS_INTEGER, GS_OPTIONAL, "Among several workloads, its position from 0"),
     ROW(rank, GS_INTEGER, GS_ALWAYS, "The kernel's place by total time, as --kernel takes it"),
-    ROW(kernel, GS_SYMBOL, GS_ALWAYS, "The kernel's name"),
-    ROW(dispatches, GS_QUANTITY, GS_ALWAYS, "How many of its dispatches are summed"),
+    ROW(name, GS_SYMBOL, GS_ALWAYS, "The kernel's name, as in the workload"),
+    ROW(demangled_name, GS_SYMBOL, GS_ALWAYS, "The same for people"),
+    ROW(count, GS_QUANTITY, GS_ALWAYS, "How many of its dispatches are summed"),
     ROW(total_ns, GS_REAL_DURATION, GS_ALWAYS, "Their time"),
     ROW(gflops, GS_REAL, GS_ALWAYS, "Floating-point operations per nanosecond"),
     ROW(ai_hbm, GS_REAL, GS_ALWAYS, "Arithmetic intensity: operations per byte of device memory"),
@@ -45,7 +46,8 @@ static const struct gs_field row_fields[] = {
 static const struct gs_shape row_shape = GS_SHAPE(struct row, row_fields);
 
 struct ceiling {
-    const char *workload, *name, *kind;
+    int64_t workload;
+    const char *name, *kind;
     double peak;
     const char *unit, *basis;
     double theoretical;
@@ -53,7 +55,7 @@ struct ceiling {
 
 #define CEILING(...) GS_FIELD(struct ceiling, __VA_ARGS__)
 static const struct gs_field ceiling_fields[] = {
-    CEILING(workload, GS_TEXT, GS_ALWAYS, "The workload's path"),
+    CEILING(workload, GS_INTEGER, GS_OPTIONAL, "Among several workloads, its position from 0"),
     CEILING(name, GS_TEXT, GS_ALWAYS, "A data type and its unit, or a memory level"),
     CEILING(kind, GS_TEXT, GS_ALWAYS, "compute or memory"),
     CEILING(peak, GS_REAL, GS_ALWAYS, "The ceiling"),
@@ -105,17 +107,23 @@ static const char *basis_of(const struct gs_ceiling *ceiling)
     return ceiling->is_measured ? "measured" : "theoretical";
 }
 
+static int64_t position_of(const struct answer *answer, size_t index)
+{
+    return answer->count > 1 ? (int64_t)index : GS_NONE;
+}
+
 static struct row row_of(const struct answer *answer, size_t index,
                          const struct gs_roofline_point *point)
 {
     const struct gs_ranked_kernel *kernel = point->kernel;
 
     return (struct row){
-        .key = gs_arena_printf(&answer->result->arena, "roofline:%zu:%zu", index, kernel->rank),
-        .workload = answer->rooflines[index].analysis->workload->path,
+        .key = gs_arena_printf(&answer->result->arena, "roofline|%zu|%zu", index, kernel->rank),
+        .workload = position_of(answer, index),
         .rank = (int64_t)kernel->rank,
-        .kernel = kernel->name,
-        .dispatches = (int64_t)kernel->dispatches.count,
+        .name = kernel->name,
+        .demangled_name = point->display_name,
+        .count = (int64_t)kernel->dispatches.count,
         .total_ns = kernel->total_ns,
         .gflops = point->values[GS_POINT_RATE],
         .ai_hbm = point->values[GS_POINT_HBM],
@@ -132,7 +140,7 @@ static struct row row_of(const struct answer *answer, size_t index,
     };
 }
 
-static struct ceiling ceiling_of(const char *workload, const struct gs_ceiling *ceiling)
+static struct ceiling ceiling_of(int64_t workload, const struct gs_ceiling *ceiling)
 {
     bool is_memory = ceiling->level >= 0;
     const char *unit = ceiling->counts_flops ? "GFLOP/s" : "GIOP/s";
@@ -149,7 +157,7 @@ static struct ceiling ceiling_of(const char *workload, const struct gs_ceiling *
 static void note(const struct answer *answer, const char *severity, const char *code, int64_t count,
                  const struct gs_roofline *roofline, const char *message)
 {
-    const char *text = gs_arena_printf(&answer->result->arena, "%s%s%s",
+    const char *text = gs_arena_printf(&answer->result->arena, "%s%s%s.",
                                        answer->count > 1 ? roofline->analysis->workload->path : "",
                                        answer->count > 1 ? ": " : "", message);
 
@@ -175,11 +183,11 @@ static void add_quality(const struct answer *answer, const struct gs_roofline *r
             why_partial = point->reason;
     }
     note(answer, "info", "ceilings-theoretical", theoretical, roofline,
-         "Theoretical ceilings follow from clocks and units, and no kernel reaches them. "
+         "Theoretical ceilings follow from clocks and units, and are seldom reached. "
          "--ceilings takes a roofline.csv measured on such a GPU");
     note(answer, "warn", "above-roof", above, roofline,
-         "Some kernels lie above their roof: a cache served bytes that count as its level's, "
-         "the ceilings are of another GPU or data type, or the passes differ");
+         "Some kernels lie above their roof. A cache request counts as a whole line however little "
+         "of it is used; or the ceilings are of another GPU, or the passes differ");
     if (why_pointless)
         note(answer, "warn", "no-roofline-point", pointless, roofline,
              gs_arena_printf(arena, "Some kernels have no point: %s", why_pointless));
@@ -193,7 +201,7 @@ static void add_views(const struct answer *answer, const struct gs_roofline *roo
 {
     static const struct gs_view_column row_columns[] = {
         { "rank", "#" },
-        { "kernel", "Kernel" },
+        { "demangled_name", "Kernel" },
         { "total_ns", "Time" },
         { "gflops", "GFLOP/s" },
         { "ai_hbm", "FLOP/B HBM" },
@@ -239,8 +247,7 @@ static void add_roofline(struct answer *answer, size_t index)
         rows[i] = row_of(answer, index, &roofline->points[i]);
     for (size_t i = 0; i < roofline->ceiling_count; i++) {
         if (roofline->ceilings[i].is_chosen)
-            ceilings[chosen++] =
-                ceiling_of(roofline->analysis->workload->path, &roofline->ceilings[i]);
+            ceilings[chosen++] = ceiling_of(position_of(answer, index), &roofline->ceilings[i]);
     }
     all_rows->count += roofline->point_count;
     all_ceilings->count += chosen;

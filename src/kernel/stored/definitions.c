@@ -174,8 +174,6 @@ int stored_define(struct stored_contents *contents, struct gs_error *err)
                      contents->workload->path);
         return gs_hint(err, "Write it again with `gpuscope kernel analyze WORKLOAD --output db`.");
     }
-    definitions->request =
-        (struct gs_definitions_request){ contents->workload->arch, "per_kernel" };
 
     size_t *table_of = calloc(contents->metrics.count + 1, sizeof(*table_of));
     bool is_done = table_of && add_tables(contents, table_of);

@@ -113,9 +113,9 @@ static int note_damage(struct stored_contents *contents, struct gs_error *err)
         .severity = "warn",
         .code = "damaged-source",
         .count = GS_NONE,
-        .message = gs_arena_printf(contents->arena,
-                                   "%s is damaged or cut off, so kernels and values may be missing",
-                                   gs_base_name(contents->workload->path)),
+        .message = gs_arena_printf(
+            contents->arena, "%s is damaged or cut off, so kernels and values may be missing.",
+            gs_base_name(contents->workload->path)),
     };
 
     if ((contents->damaged_places || contents->db->missing_bytes) &&

@@ -8,6 +8,9 @@
 #include "kernel/metrics/definitions.h"
 
 #define GS_STORED_NO_SCOPE SIZE_MAX
+/* Members of profiling_config_extdata. */
+#define GS_STORED_NORMAL_UNIT "gpuscope_normal_unit"
+#define GS_STORED_COMPAT "gpuscope_compat"
 
 /* A scope is one of the workload's kernels or, after those, all of them. */
 struct gs_stored {

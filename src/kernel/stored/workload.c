@@ -59,7 +59,19 @@ static const struct gs_scan_column workload_columns[] = {
     { "sub_name", GS_VALUE_TEXT },
     { "sys_info_extdata", GS_VALUE_TEXT },
     { "roofline_bench_extdata", GS_VALUE_TEXT },
+    { "profiling_config_extdata", GS_VALUE_TEXT },
 };
+
+static void take_method(struct stored_contents *contents, struct gs_slice settings)
+{
+    const char *unit = json_text(contents, gs_json_find(settings, GS_STORED_NORMAL_UNIT));
+
+    contents->definitions->request = (struct gs_definitions_request){
+        .arch = contents->workload->arch,
+        .normal_unit = gs_starts_with(unit, "per_") ? unit : "per_kernel",
+        .keeps_faults = gs_json_is_string(gs_json_find(settings, GS_STORED_COMPAT)),
+    };
+}
 
 static bool take_workload(struct stored_contents *contents, const struct gs_batch *batch,
                           size_t row)
@@ -76,6 +88,7 @@ static bool take_workload(struct stored_contents *contents, const struct gs_batc
     const struct gs_system_fact *arch = gs_workload_fact(workload, "gpu_arch");
 
     workload->arch = arch && *arch->text ? arch->text : "unknown";
+    take_method(contents, batch->columns[5].texts[row]);
     return take_ceilings(contents, batch->columns[4].texts[row]);
 }
 

@@ -51,7 +51,7 @@ void workload_note(struct workload_reader *reader, const char *severity, const c
     struct gs_quality entry = { .severity = severity,
                                 .code = code,
                                 .count = count,
-                                .message = gs_arena_text(&workload->arena, message) };
+                                .message = gs_arena_printf(&workload->arena, "%s.", message) };
 
     if (!gs_vector_push(&workload->quality, entry))
         workload->arena.failed = true;
