@@ -6,11 +6,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
-
-enum {
-    MOST_ARGUMENTS = 16,
-    MOST_CHANNELS = 1 << 16,
-};
+#include "kernel/expression/functions.h"
 
 struct parser {
     const struct gs_syntax *syntax;
@@ -192,121 +188,12 @@ static gs_expr parse_counter(struct parser *parser, struct gs_slice name)
 
         if (take(parser, "*") || take(parser, "::_1"))
             channel = GS_EXPR_ANY_CHANNEL;
-        else if (!gs_parse_integer(take_name(parser), &channel) || channel >= MOST_CHANNELS)
+        else if (!gs_parse_integer(take_name(parser), &channel) || channel >= GS_MOST_CHANNELS)
             return fail(parser, index, "a channel is a whole number, or * for each");
         expect(parser, "]", "']'");
     }
     return respelt_counter(parser, name, (uint32_t)channel);
 }
-
-struct call {
-    struct parser *parser;
-    const char *at;
-    gs_expr arguments[MOST_ARGUMENTS];
-    size_t count;
-};
-
-struct function {
-    const char *name;
-    size_t least, most; /* arguments */
-    enum gs_op op;
-    gs_expr (*build)(const struct call *call, enum gs_op op); /* NULL for the op as it stands */
-};
-
-/* From the left, as FIRST(FIRST(a, b), c). */
-static gs_expr build_chain(const struct call *call, enum gs_op op)
-{
-    gs_expr expr = call->arguments[0];
-
-    for (size_t i = 1; i < call->count; i++)
-        expr = combine(call->parser, op, expr, call->arguments[i]);
-    return expr;
-}
-
-static gs_expr build_extreme(const struct call *call, enum gs_op op)
-{
-    if (call->count == 1)
-        return combine(call->parser, op, call->arguments[0], 0);
-    return build_chain(call, op == GS_OP_MIN ? GS_OP_LESSER : GS_OP_GREATER);
-}
-
-static gs_expr build_quantile(const struct call *call, enum gs_op op)
-{
-    struct gs_expr_program *program = call->parser->program;
-    gs_expr share = call->count == 2 ? call->arguments[1] : gs_expr_number(program, 0.5);
-    const struct gs_node *node = gs_node_of(program, share);
-
-    if (node->op != GS_OP_NUMBER || gs_node_number(node) > 1)
-        return fail(call->parser, call->at, "a quantile is a number from 0 to 1");
-    return combine(call->parser, op, call->arguments[0], share);
-}
-
-static gs_expr build_round(const struct call *call, enum gs_op op)
-{
-    struct gs_expr_program *program = call->parser->program;
-
-    return combine(call->parser, op, call->arguments[0],
-                   call->count == 2 ? call->arguments[1] : gs_expr_number(program, 0));
-}
-
-static gs_expr build_per(const struct call *call, enum gs_op op)
-{
-    struct gs_expr_program *program = call->parser->program;
-    gs_expr ratio = combine(call->parser, op, call->arguments[0], call->arguments[1]);
-
-    if (call->count == 2)
-        return ratio;
-
-    gs_expr guard =
-        combine(call->parser, GS_OP_UNEQUAL, call->arguments[1], gs_expr_number(program, 0));
-
-    return gs_expr_make(program, GS_OP_CHOOSE, guard, ratio, call->arguments[2]);
-}
-
-static gs_expr build_overall(const struct call *call, enum gs_op op)
-{
-    if (call->parser->syntax->keeps_faults)
-        return combine(call->parser, op, call->arguments[0], 0);
-    return gs_expr_pooled(call->parser->program, call->arguments[0]);
-}
-
-static gs_expr build_clamp(const struct call *call, enum gs_op op)
-{
-    return call->parser->syntax->keeps_faults ? call->arguments[0] : build_chain(call, op);
-}
-
-static gs_expr build_channel_sum(const struct call *call, enum gs_op op)
-{
-    struct gs_expr_program *program = call->parser->program;
-    const struct gs_node *given = gs_node_of(program, call->arguments[1]);
-    uint32_t count = call->parser->syntax->channels;
-
-    (void)op;
-    if (call->count == 2 && (given->op != GS_OP_NUMBER || gs_node_number(given) > MOST_CHANNELS))
-        return fail(call->parser, call->at, "CHANNEL_SUM takes a plain number of channels");
-    if (call->count == 2)
-        count = (uint32_t)gs_node_number(given);
-    return gs_expr_over_channels(program, call->arguments[0], count);
-}
-
-static const struct function functions[] = {
-    { "OVERALL", 1, 1, GS_OP_MEAN, build_overall },
-    { "MIN", 1, MOST_ARGUMENTS, GS_OP_MIN, build_extreme },
-    { "MAX", 1, MOST_ARGUMENTS, GS_OP_MAX, build_extreme },
-    { "PER", 2, 3, GS_OP_PER, build_per },
-    { "AVG", 1, 1, GS_OP_MEAN },
-    { "SUM", 1, 1, GS_OP_SUM },
-    { "SUM_PER_SUM", 2, 2, GS_OP_RATIO_OF_SUMS },
-    { "STD", 1, 1, GS_OP_DEVIATION },
-    { "MEDIAN", 1, 1, GS_OP_QUANTILE, build_quantile },
-    { "QUANTILE", 2, 2, GS_OP_QUANTILE, build_quantile },
-    { "ROUND", 1, 2, GS_OP_ROUND, build_round },
-    { "TO_INT", 1, 1, GS_OP_TRUNCATE },
-    { "MOD", 2, 2, GS_OP_MODULO },
-    { "NOISE_CLAMP", 2, 2, GS_OP_CLAMP, build_clamp },
-    { "FIRST", 2, MOST_ARGUMENTS, GS_OP_FIRST, build_chain },
-    { "CHANNEL_SUM", 1, 2, GS_OP_ADD, build_channel_sum },
-};
 
 static gs_expr parse_in_pass(struct parser *parser)
 {
@@ -326,26 +213,24 @@ static gs_expr parse_in_pass(struct parser *parser)
 
 static gs_expr parse_call(struct parser *parser, struct gs_slice name)
 {
-    const struct function *function = functions;
-    struct call call = { parser, name.data };
+    const struct gs_function *function = gs_function_named(name);
+    struct gs_function_call call = { parser->syntax };
 
     if (gs_slice_is(name, "IN_PASS"))
         return parse_in_pass(parser);
-    while (!gs_slice_is(name, function->name)) {
-        if (++function == functions + GS_COUNT(functions))
-            return fail(parser, name.data, "there is no function %.*s",
-                        (int)gs_min_size(name.size, 80), name.data);
-    }
+    if (!function)
+        return fail(parser, name.data, "there is no function %.*s", (int)gs_min_size(name.size, 80),
+                    name.data);
     do
         call.arguments[call.count++] = parse_choice(parser);
-    while (call.count < MOST_ARGUMENTS && take(parser, ","));
+    while (call.count < GS_MOST_ARGUMENTS && take(parser, ","));
     expect(parser, ")", "')'");
-    if (call.count < function->least || call.count > function->most)
-        return fail(parser, name.data, "%s has too %s arguments", function->name,
-                    call.count < function->least ? "few" : "many");
-    if (function->build)
-        return function->build(&call, function->op);
-    return combine(parser, function->op, call.arguments[0], call.arguments[1]);
+
+    gs_expr expr = gs_function_apply(function, &call);
+
+    return call.problem
+               ? fail(parser, name.data, "%.*s %s", (int)name.size, name.data, call.problem)
+               : expr;
 }
 
 static gs_expr parse_operand(struct parser *parser)

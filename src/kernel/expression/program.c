@@ -1,7 +1,5 @@
 #include "kernel/expression/program.h"
 
-#include <stdio.h>
-
 #include "base/hash.h"
 #include "base/text.h"
 
@@ -42,8 +40,16 @@ const char *gs_node_name(const struct gs_expr_program *program, const struct gs_
 
     if (node->op != GS_OP_COUNTER || node->c >= GS_EXPR_ANY_CHANNEL)
         return name;
-    snprintf(room->text, sizeof(room->text), "%.140s[%u]", name, (unsigned)node->c);
-    return room->text;
+
+    /* Backwards and without printf, as a workload has thousands of these. */
+    char *at = room->text + sizeof(room->text) - sizeof("]");
+    size_t size = strnlen(name, sizeof(room->text) - sizeof("[4294967295]"));
+
+    memcpy(at, "]", sizeof("]"));
+    for (uint32_t rest = node->c; rest || *at == ']'; rest /= 10)
+        *--at = (char)('0' + rest % 10);
+    *--at = '[';
+    return memcpy(at - size, name, size);
 }
 
 uint32_t gs_expr_intern(struct gs_expr_program *program, struct gs_slice name)
