@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/verbs.h"
+#include "open/counter_inputs.h"
 
 static const struct gs_flag format_flag = {
     "format", "FORMAT",
@@ -279,7 +280,7 @@ static struct choice choose_verb(const struct scan *scan)
     if (choice.verb)
         choice.word_count += strcmp(choice.verb->name, word) == 0 ? 1 : 2;
     else if (!choice.word_count && !gs_is_family(word) && names_path(NULL, word))
-        choice.verb = gs_verb_find("overview");
+        choice.verb = gs_verb_find(gs_counter_input_kind(word) ? "kernel analyze" : "overview");
     if (!choice.verb)
         choice.unknown = word;
     return choice;

@@ -133,6 +133,9 @@ static void advise(const struct gs_call *call, const struct gs_analyses *analyse
                             analysis->kernel_count));
     if (!path || analyses->count > 1)
         return;
+    if (gs_is_asked(gs_call_list(call, "block", arena), "21,21.1,pc_sampling"))
+        gs_result_next_step(result, "PC samples have a verb of their own",
+                            gs_arena_printf(arena, "gpuscope kernel pc-samples %s", path));
     if (analysis->kernel_count > 1 && keeps_ranks)
         gs_result_next_step(result, "The longest kernel alone",
                             gs_arena_printf(arena, "gpuscope kernel analyze %s -k %zu", path,

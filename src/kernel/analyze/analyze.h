@@ -78,8 +78,11 @@ int gs_metric_rows(const struct gs_report *report, struct gs_arena *arena, struc
 int gs_list_metrics(const struct gs_call *call, size_t limit, struct gs_result *result,
                     struct gs_error *err);
 
-/* The report for people. */
-void gs_draw_report(struct gs_page *page, const void *report);
+/* Whether two comma lists share an item. `blocks` may be NULL. */
+bool gs_is_asked(const char *blocks, const char *names);
+
+/* For people. `object` is a struct gs_report. */
+void gs_draw_report(struct gs_page *page, const void *object);
 void gs_draw_overview(struct gs_page *page, const struct gs_report *report);
 /* False, having drawn nothing, if the table or the terminal does not suit the chart. */
 bool gs_draw_memory_chart(struct gs_page *page, const struct gs_analysis *analysis,

@@ -196,15 +196,15 @@ static void draw_system(struct gs_page *page, const struct gs_workload *workload
     gs_grid_free(&grid);
 }
 
-static bool is_asked(const struct gs_report *report, const char *names)
+bool gs_is_asked(const char *blocks, const char *names)
 {
-    struct gs_slice blocks = gs_slice_of(report->blocks), block;
+    struct gs_slice list = gs_slice_of(blocks), block;
 
-    while (gs_next_item(&blocks, ',', &block)) {
+    while (gs_next_item(&list, ',', &block)) {
         if (gs_is_one_of(block, names))
             return true;
     }
-    return !report->blocks;
+    return false;
 }
 
 void gs_draw_overview(struct gs_page *page, const struct gs_report *report)
@@ -217,11 +217,11 @@ void gs_draw_overview(struct gs_page *page, const struct gs_report *report)
         draw_heading(page, report, i);
         if (row->analysis->values)
             draw_verdicts(page, row);
-        if (is_asked(report, "0,0.1,topstats"))
+        if (!report->blocks || gs_is_asked(report->blocks, "0,0.1,topstats"))
             draw_kernels(page, report, row);
-        if (is_asked(report, "0,0.2,topstats"))
+        if (!report->blocks || gs_is_asked(report->blocks, "0,0.2,topstats"))
             draw_dispatches(page, row);
-        if (is_asked(report, "1,1.1,sysinfo"))
+        if (!report->blocks || gs_is_asked(report->blocks, "1,1.1,sysinfo"))
             draw_system(page, row->analysis->workload);
     }
 }

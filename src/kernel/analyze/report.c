@@ -67,8 +67,8 @@ static bool column_has_values(struct sheet *sheet, size_t column)
 
     for (size_t m = 0; m < table->metrics.count; m++) {
         size_t cell = table->metrics.items[m].first_cell + column;
-        bool is_defined =
-            !column || sheet->analysis->definitions->cells.items[cell] != GS_EXPR_NONE;
+        bool is_defined = (!column && !table->is_by_channel) ||
+                          sheet->analysis->definitions->cells.items[cell] != GS_EXPR_NONE;
 
         for (size_t w = 0; is_shown(sheet, &table->metrics.items[m]) && w < sheet->report->count;
              w++) {
@@ -88,6 +88,8 @@ static void draw_reasons(const struct sheet *sheet)
 
     for (size_t i = 0; i < sheet->reason_count; i++)
         gs_buffer_printf(&text, "%s%s", i ? "; " : "", sheet->reasons[i]);
+    if (!text.size && !sheet->column_count && !sheet->report->columns)
+        gs_buffer_add_text(&text, "this GPU cannot measure it");
     if (text.size)
         gs_draw_line(sheet->grid.page, GS_STYLE_DIM, 0, "%s: %s%s.",
                      sheet->column_count ? "Missing" : "No values", gs_buffer_text(&text),
