@@ -57,8 +57,7 @@ static int describe_counters(const struct gs_call *call, const char *kind, struc
                              struct data *data)
 {
     data->detected_source = result->trace_kind = kind;
-    if (strcmp(kind, "ncu") == 0)
-        data->applicable_recipes = gs_recipes_for("ncu", &result->arena);
+    data->applicable_recipes = gs_recipes_for(kind, &result->arena);
     gs_query_suggest(&(struct gs_query){ call, &call->context, result, &result->arena },
                      "What bounds each kernel", "kernel analyze", NULL);
     return 0;

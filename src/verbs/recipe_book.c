@@ -250,6 +250,15 @@ const struct gs_recipe gs_recipes[] = {
       "grid counts workgroups here, not work-items. With fewer of them than compute units, part of "
       "the GPU is idle. Kernels named __amd_rocclr_* are the runtime's own copies and fills." },
 
+    { "kernel-bottleneck", "What bounds a kernel on an AMD GPU, from its counters",
+      "counters,bound,speed of light,roofline,cache,rocprof-compute", "counters",
+      { { "The top kernels, each with its verdict", "kernel analyze workloads/app --list-stats --limit 10" },
+        { "The longest one's units against their peaks", "kernel analyze workloads/app -k 0 -b sol" },
+        { "The way of its memory requests", "kernel analyze workloads/app -k 0 -b memchart -n per_wave" },
+        { "How far it is from its roof", "kernel roofline workloads/app -k 0" } },
+      "Only the unit that is nearest its peak is worth tuning for. If none is near, waves wait: look "
+      "at occupancy and latencies. A null value has a reason, and is not zero." },
+
     { "rank-imbalance", "Which rank the others wait for",
       "rank,straggler,distributed,nccl,rccl,mpi", "multi_rank,has_kernels",
       { { "The files, and how their clocks were aligned", "summary ranks/" },

@@ -11,7 +11,8 @@ from . import rocprof_csv as csv
 from .every_kind import EVENT_COLUMNS, every_kind, write_tables
 from .nsys_samples import MS, training_run
 from .rocpd_files import CPU, GPU0, Rocpd, Rpd
-from .runner import BINARY
+from .runner import BINARY, REPOSITORY
+from .workload_files import CEILINGS, three_kernels
 
 FORMATS = ("trace.sqlite", "trace.json", "results.db", "ranks/", "out", "trace.rpd", "tables.db")
 # Any other input that an example names is a copy of the one with its ending.
@@ -103,7 +104,16 @@ def rpd_run():
     return run
 
 
+def write_workloads(folder):
+    for name in ("app", "tuned"):
+        three_kernels(folder / "workloads" / name, roofline=[CEILINGS])
+    page = (REPOSITORY / "docs" / "kernel-metrics.md").read_text()
+    (folder / "my-metrics").mkdir()
+    (folder / "my-metrics" / "mine.metrics").write_text(page.split("```")[1])
+
+
 def write_inputs(folder):
+    write_workloads(folder)
     nsys_run().write(folder / "trace.sqlite")
     rocpd_run().write(folder / "results.db")
     rpd_run().write(folder / "trace.rpd")
