@@ -20,8 +20,8 @@ struct reading {
 
 static GSC_THREAD_LOCAL struct {
     struct reading base, recent;
-    uint64_t rate;    /* nanoseconds a cycle, in fixed point; 0 until it is measured */
-    uint64_t trusted; /* cycles after `recent` */
+    uint64_t rate;     /* nanoseconds a cycle, in fixed point; 0 until it is measured */
+    uint64_t trusted;  /* cycles after `recent` */
     uint64_t quickest; /* cycles that a reading takes, of late */
     int64_t last;
 } self;

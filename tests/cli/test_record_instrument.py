@@ -7,10 +7,12 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from support.flames import folded
 from support.recording import program
 from support.runner import REPOSITORY
 
-TIMED = ("--instrument", "^timed")
+UNSAMPLED = ("--sample", "none")
+TIMED = ("--instrument", "^timed", *UNSAMPLED)
 SLACK_NS = 500
 GUESSED = "instrumented-ends-guessed"
 
@@ -96,6 +98,34 @@ def test_a_range_holds_the_instant_at_which_its_function_read_the_clock(record):
     ranges = run.sql("SELECT start_ns, end_ns FROM nvtx WHERE name = 'timed_clock' ORDER BY 1")
     for (start, end), instant in zip(ranges, results(run.stdout), strict=True):
         assert start - SLACK_NS <= int(instant) <= end + SLACK_NS
+
+
+@pytest.mark.parametrize("sampler", ["auto", "timer"])
+def test_samples_unwind_through_instrumented_calls(record_as_anyone, sampler):
+    flags = ("--instrument", "^timed", "--sampler", sampler)
+    run = record_exactly(record_as_anyone, program("instrumented_calls"), "nested", flags=flags)
+    stacks = {";".join(stack): ns for stack, ns in folded(run.gpuscope, run.path).items()}
+    spinning = {stack: ns for stack, ns in stacks.items() if stack.endswith(";timed_spin")}
+    whole = r"timed_outer;timed_spin;_start;.*;main;run_nested;timed_outer;timed_spin"
+    unwound = sum(ns for stack, ns in spinning.items() if re.fullmatch(whole, stack))
+    assert unwound > 0.8 * sum(spinning.values())
+
+
+def test_launch_stacks_are_as_without_instrumentation(record):
+    def stacks(*flags):
+        run = record(program("busy"), "launches", flags=(*UNSAMPLED, *flags)).succeeded()
+        frames = "SELECT f.depth, f.name FROM runtime r JOIN frames f USING (stack_id)"
+        return Counter(run.sql(f"{frames} WHERE f.name != 'descend' AND f.depth < 20")), run
+
+    program("instrumented_calls")
+    (plain, _), (timed, run) = stacks(), stacks("--instrument", "^(main|launch|launches|in_fork)$")
+    assert timed == plain and run.counts("nvtx")["launch"] == 102
+
+
+def test_a_function_can_choose_what_is_captured(record):
+    flags = (*TIMED, "--capture-range", "range:timed_nap")
+    run = record(program("instrumented_calls"), "nested", flags=flags).succeeded()
+    assert run.counts("nvtx") == {"timed_outer": 1, "timed_nap": 1}
 
 
 def test_a_long_jump_ends_the_calls_that_it_leaves(record):

@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from support.flames import folded
 
 KNOWN = range(9, 15)
 
@@ -100,6 +101,35 @@ after()
 print([calls[0] for place, calls in pstats.Stats(profile).stats.items() if place[2] == "inside"])
 """
 
+# It logs a launch and its kernel as a back end would.
+WORK = """
+import ctypes as c, struct, time
+
+core = c.PyDLL(None)
+core.gsc_enter.restype = c.c_void_p
+
+def launch():
+    now = time.clock_gettime_ns(time.CLOCK_BOOTTIME)
+    fields = struct.pack("6q", 0b11110, 0, 0, 1, 7, 42)  # device, context, stream, correlation
+    thread = c.c_void_p(core.gsc_enter())
+    for kind, name, start in ((7, b"cudaLaunchKernel", now), (1, b"gemm", now + 5000)):
+        text = c.create_string_buffer(name)
+        label = core.gsc_label(thread, struct.pack("iIiqPP", kind, 0, 0, 0, c.addressof(text), 0))
+        core.gsc_event(thread, label, c.c_int64(start), c.c_int64(start + 1000), fields)
+    core.gsc_leave(thread)
+
+def spin():
+    end = time.process_time() + 0.1
+    while time.process_time() < end:
+        sum(range(10000))
+
+def step():
+    launch()
+    spin()
+
+step()
+"""
+
 
 def find_python(minor):
     pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
@@ -111,9 +141,9 @@ def find_python(minor):
     pytest.skip(f"Python 3.{minor} is not installed")
 
 
-def run_script(record, python, text, *flags):
+def run_script(record, python, text, sample="none"):
     (record.folder / "script.py").write_text(text)
-    return record(python, "-S", "script.py", flags=("--python", *flags))
+    return record(python, "-S", "script.py", flags=("--python", "--sample", sample))
 
 
 def own_calls(run):
@@ -159,6 +189,18 @@ def test_the_programs_own_profiler_still_works(record, minor):
     assert run.stdout == "[1]\n" and own_calls(run)["after"] == 1
     assert ("inside" in own_calls(run)) == (minor >= 12)
     assert ("python-profiler-replaced" in run.quality()) == (minor < 12)
+
+
+def test_launches_and_samples_hang_under_their_functions(record):
+    run = run_script(record, find_python(11), WORK, sample="cpu").succeeded()
+
+    def stacks(weight):
+        found = folded(run.gpuscope, run.path, "--weight", weight)
+        return {tuple(name.split(": ")[-1] for name in stack): n for stack, n in found.items()}
+
+    assert stacks("gpu") == {("<module>", "step", "launch", "cudaLaunchKernel", "gemm"): 1000}
+    spinning = [stack for stack in stacks("cpu") if stack[:3] == ("<module>", "step", "spin")]
+    assert any("_PyEval_EvalFrameDefault" in stack for stack in spinning)
 
 
 def test_an_unknown_version_runs_and_is_remarked(record):
