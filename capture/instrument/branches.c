@@ -17,9 +17,9 @@ struct code {
 
 static struct code code_of(const struct gsi_module *module, const Elf64_Phdr *segment)
 {
-    const uint8_t *start = (const uint8_t *)(module->bias + segment->p_vaddr);
+    uintptr_t start = module->bias + segment->p_vaddr;
 
-    return (struct code){ start, start + segment->p_filesz };
+    return (struct code){ (const uint8_t *)start, (const uint8_t *)(start + segment->p_filesz) };
 }
 
 static bool holds(const struct gsi_function *function, const uint8_t *at)
