@@ -27,5 +27,9 @@ typedef GS_VECTOR(struct gs_att_capture) gs_att_captures;
  * none. The texts live in the arena, and the vector needs freeing either way. */
 int gs_att_find_captures(const char *path, struct gs_arena *arena, gs_att_captures *captures,
                          struct gs_error *err);
+/* Keeps those of that agent and dispatch, either of which may be GS_NONE. Raw streams give way to
+ * their UI directory, unless `only_raw`. */
+void gs_att_keep_captures(gs_att_captures *captures, int64_t agent, int64_t dispatch,
+                          bool only_raw);
 
 #endif

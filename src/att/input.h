@@ -35,6 +35,7 @@ struct gs_att_import {
 struct gs_att_input {
     struct gs_arena arena;
     struct gs_att_capture capture;
+    uint64_t size_bytes; /* of the files in its folder */
     struct gs_att_trace trace;
     struct gs_part *part;
     const char *part_path;    /* NULL for a store held in memory */

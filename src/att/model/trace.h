@@ -36,8 +36,8 @@ enum gs_att_state {
 extern const char *const gs_att_category_names[GS_ATT_CATEGORY_COUNT];
 extern const char *const gs_att_state_names[GS_ATT_STATE_COUNT];
 
-/* The builder drops what lies outside 0 to this, so sums of cycles cannot overflow. */
-#define GS_ATT_LAST_CYCLE (INT64_C(1) << 44)
+/* The builder drops what lies outside 0 to this, which is minutes, so that sums stay small. */
+#define GS_ATT_LAST_CYCLE (INT64_C(1) << 40)
 /* The line of a record that was not stitched. */
 #define GS_ATT_NO_LINE UINT32_MAX
 
@@ -71,6 +71,25 @@ struct gs_att_cost {
     int64_t hitcount, latency, stall, idle;
 };
 
+static inline void gs_att_cost_add(struct gs_att_cost *total, struct gs_att_cost cost)
+{
+    total->hitcount += cost.hitcount;
+    total->latency += cost.latency;
+    total->stall += cost.stall;
+    total->idle += cost.idle;
+}
+
+/* `busy_until` starts as the wave's begin, and passes through its stitched records in turn. The
+ * gap before an instruction is its idle time. */
+static inline struct gs_att_cost gs_att_cost_of(const struct gs_att_record *record,
+                                                int64_t *busy_until)
+{
+    int64_t idle = gs_max(record->time - *busy_until, 0);
+
+    *busy_until = gs_max(*busy_until, record->time + record->duration);
+    return (struct gs_att_cost){ 1, record->duration, record->stall, idle };
+}
+
 /* A row of the listing: an instruction, or a function's label. */
 struct gs_att_line {
     gs_att_text text;   /* of a label: "; " and its symbol */
@@ -91,7 +110,7 @@ struct gs_att_wave {
     int64_t workgroup; /* or GS_NONE */
 
     /* The builder works out the rest. */
-    struct gs_att_cost cost;
+    struct gs_att_cost cost; /* of its stitched records */
     int64_t state_cycles[GS_ATT_STATE_COUNT];
     uint32_t record_count, run_count;
     uint32_t first_line; /* of its first stitched record, or GS_ATT_NO_LINE */
@@ -147,7 +166,7 @@ struct gs_att_counter_sample {
 /* A memory instruction of the neighbouring SIMD, which shares the pipe. */
 struct gs_att_neighbour {
     int64_t time;
-    struct gs_att_place place; /* its se and cu */
+    struct gs_att_place place; /* its se */
     uint16_t cycles, category;
 };
 
@@ -195,10 +214,13 @@ struct gs_att_facts {
     X(GS_ATT_FACTS, all_facts, struct gs_att_facts)                          \
     X(GS_ATT_TEXTS, texts, char)
 
+/* clang-format off */
 enum gs_att_table {
 #define GS_ATT_ENUMERATOR(id, member, type) id,
-    GS_ATT_TABLES(GS_ATT_ENUMERATOR) GS_ATT_TABLE_COUNT
+    GS_ATT_TABLES(GS_ATT_ENUMERATOR)
+    GS_ATT_TABLE_COUNT
 };
+/* clang-format on */
 
 /* `costs` (over all waves) runs beside `lines`, and so does `samples` unless it is empty. Waves are
  * in the order of se, cu, simd, slot and number. What has a time is ordered by se, then by time;
