@@ -1,4 +1,4 @@
-/* What the files of the core library share. */
+/* What the files of the core library share, and calls.h with them. */
 #ifndef GS_CAPTURE_CORE_STATE_H
 #define GS_CAPTURE_CORE_STATE_H
 
@@ -44,8 +44,8 @@ struct gsc_thread {
 
 /* process.c */
 
-extern struct gs_log_control *gsc_control; /* NULL in a process that is not recorded */
-extern struct gsc_image *gsc_image;
+GSC_EXPORT extern struct gs_log_control *gsc_control; /* NULL in a process that is not recorded */
+GSC_EXPORT extern struct gsc_image *gsc_image;
 
 /* The launcher's settings, even if this rank is left out. NULL outside a recording. */
 const char *gsc_all_settings(void);
@@ -60,7 +60,7 @@ void gsc_define_locked(const struct gs_rec_head *head, size_t size, const char *
 
 /* threads.c */
 
-extern GSC_THREAD_LOCAL struct gsc_thread gsc_self;
+GSC_EXPORT extern GSC_THREAD_LOCAL struct gsc_thread gsc_self;
 
 /* Gives the thread its log. False if it cannot have one. */
 bool gsc_open_events(struct gsc_thread *thread);
