@@ -9,6 +9,7 @@
 struct csv {
     struct gs_sink out;
     struct gs_sink value; /* one value, before it is made safe */
+    bool has_exact_reals; /* in place of VeloQ's three decimals */
 };
 
 static bool is_number(enum gs_type type)
@@ -186,6 +187,10 @@ static void write_cell(struct csv *csv, const struct gs_column *column, const vo
         write_variant_cell(&csv->out, column->field, holder);
         return;
     }
+    if (csv->has_exact_reals && gs_type_is_real(column->field->type)) {
+        gs_json_put_field(&(struct gs_json_writer){ &csv->out }, column->field, holder);
+        return;
+    }
     if (is_number(column->field->type)) {
         add_value(&csv->out, column->field, holder);
         return;
@@ -245,7 +250,10 @@ static void write_rows(struct csv *csv, const struct gs_shape *shape, const stru
 
 int gs_output_csv(FILE *file, const struct gs_result *result, struct gs_error *err)
 {
-    struct csv csv = { .out = { file } };
+    /* Kernel metrics range from 1e-9 up, and three decimals would make many of them 0. */
+    struct csv csv = { .out = { file },
+                       .has_exact_reals =
+                           result->command && gs_starts_with(result->command, "kernel.") };
     const struct gs_list *rows = NULL;
     const struct gs_field *field = gs_find_rows(result->data_shape, result->data, &rows);
 
