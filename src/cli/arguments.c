@@ -362,6 +362,8 @@ static int fill_call(const struct scan *scan, struct choice choice, struct gs_ca
     }
     call->inputs = scan->plain + used;
     call->input_count = count_inputs(choice.verb, call->inputs, scan->plain_count - used);
+    if (scan->path_count && !choice.verb->operand)
+        call->input_count = scan->plain_count - used;
     used += call->input_count;
     call->operands = scan->plain + used;
     call->operand_count = scan->plain_count - used;

@@ -1,5 +1,6 @@
 """kernel analyze on workloads that are small enough to check by eye."""
 
+import csv
 import re
 
 import pytest
@@ -136,6 +137,7 @@ def test_filters(gpuscope, workload, flags, positions):
         (["--gpu-id", "3", "-d", "0"], 1, "both"),
         (["-b", "2.9"], 2, "--list-metrics gfx90a"),
         (["-n", "per_day"], 2, "per_wave"),
+        (["-p", "absent"], 1, "absent"),
         (["--compat", "2"], 2, "3.3"),
         (["--decimal", "99"], 2, "0 to 30"),
         (["--limit", "-1"], 2, "negative"),
@@ -235,6 +237,13 @@ def test_verdicts(gpuscope, inputs, bound, first_evidence, row):
         assert evidence["value"] in [row["value"] for row in rows]
 
 
+def test_a_kernel_gets_its_verdict_though_it_lacks_a_counter_that_others_have(gpuscope, inputs):
+    busy = kernel_with(SQ_ACTIVE_INST_VALU=9_000_000, SQ_LDS_IDX_ACTIVE="")
+    rows = [busy, kernel_with(duration=10) | {"Kernel_Name": "other", "Dispatch_ID": 1}]
+    kernels = gpuscope.data(*ANALYZE, write_workload(inputs, pmc_perf=rows))["kernels"]
+    assert kernels[0]["verdict"]["bound"] == "vector-compute"
+
+
 def test_no_verdict_is_guessed_without_the_counters(gpuscope, inputs):
     row = kernel_with(SQ_WAIT_ANY=80, TCC_EA_RDREQ_sum="")
     verdict = gpuscope.data(*ANALYZE, write_workload(inputs, pmc_perf=[row]))["kernels"][0][
@@ -251,6 +260,13 @@ def test_the_report_prints_the_values_of_the_json(gpuscope, workload, decimals):
     assert len(rows) > 50
     for row in rows:
         assert f"{row['value']:.{decimals}f}" in lines[row["metric_id"]], row
+
+
+def test_csv_keeps_every_digit(gpuscope, workload):
+    words = [*ANALYZE, workload, "-b", "17.3.7", "7.2.0", "-t", "s"]
+    lines = gpuscope.run(*words, "--format", "csv").succeeded().text.splitlines()
+    rows = csv.DictReader(line for line in lines if not line.startswith("#"))
+    assert [float(row["value"]) for row in rows] == [row["value"] for row in gpuscope.rows(*words)]
 
 
 def test_the_memory_chart_has_every_value_of_its_table(gpuscope, inputs):

@@ -112,6 +112,14 @@ static bool has_bar(const struct sheet *sheet)
         sheet->table->columns.items[sheet->columns[sheet->column_count - 1]]);
 }
 
+/* Of the first column that is shown. */
+static const char *unit_of(const struct sheet *sheet, const struct gs_metric *metric)
+{
+    return gs_column_is_percent(sheet->table->columns.items[sheet->columns[0]])
+               ? "pct"
+               : gs_analysis_unit(sheet->analysis, metric);
+}
+
 static void add_metric_row(struct sheet *sheet, const struct gs_metric *metric)
 {
     struct gs_grid *grid = &sheet->grid;
@@ -128,12 +136,12 @@ static void add_metric_row(struct sheet *sheet, const struct gs_metric *metric)
         else
             gs_grid_number(grid, number, sheet->report->decimals);
         if (!i && has_bar(sheet))
-            gs_grid_text(grid, gs_analysis_unit(sheet->analysis, metric));
+            gs_grid_text(grid, unit_of(sheet, metric));
     }
     if (has_bar(sheet))
         add_bar(grid, number);
     else
-        gs_grid_text(grid, gs_analysis_unit(sheet->analysis, metric));
+        gs_grid_text(grid, unit_of(sheet, metric));
     if (sheet->report->has_descriptions)
         gs_grid_text(grid, metric->description);
 }
@@ -222,7 +230,7 @@ static void add_compared_cell(struct sheet *sheet, const struct gs_metric *metri
         gs_grid_number(grid, number, sheet->report->decimals);
         gs_grid_text(grid, change == 0 ? "=" : isnan(change) ? "-" : words);
     }
-    gs_grid_text(grid, is_first ? gs_analysis_unit(sheet->analysis, metric) : NULL);
+    gs_grid_text(grid, is_first ? unit_of(sheet, metric) : NULL);
     if (sheet->report->has_descriptions)
         gs_grid_text(grid, is_first ? metric->description : NULL);
 }

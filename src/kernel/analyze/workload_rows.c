@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/text.h"
 #include "kernel/analyze/analyze.h"
 #include "kernel/selection.h"
 
@@ -61,10 +62,12 @@ static struct gs_list describe_system(const struct gs_workload *workload, struct
 
     for (size_t i = 0; members && i < workload->facts.count; i++) {
         const struct gs_system_fact *fact = &workload->facts.items[i];
-        bool is_whole = fact->number == trunc(fact->number) && fabs(fact->number) < 1e15;
+        bool is_number = fabs(fact->number) < 1e15 && !gs_ends_with(fact->name, "_version");
 
-        if (is_whole)
+        if (is_number && fact->number == trunc(fact->number))
             members[count++] = (struct gs_member){ fact->name, GS_INTEGER, (int64_t)fact->number };
+        else if (is_number)
+            members[count++] = (struct gs_member){ fact->name, GS_REAL, .real = fact->number };
         else if (*fact->text)
             members[count++] = (struct gs_member){ fact->name, GS_TEXT, .text = fact->text };
     }

@@ -67,8 +67,8 @@ static bool bind_fact(struct gs_binding *binding, const struct gs_node *node, bo
         bound->reason = "the workload has no measured ceiling for it";
     else
         bound->reason = gs_arena_printf(&binding->arena,
-                                        "the system's %s is not known; give it with "
-                                        "--specs-correction %s:N",
+                                        "the system's %s is not known (give it with "
+                                        "--specs-correction %s:N)",
                                         name, name);
     return false;
 }

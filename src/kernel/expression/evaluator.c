@@ -199,12 +199,22 @@ static double reduce(struct gs_evaluator *evaluator, const struct gs_node *node,
     return node->op == GS_OP_MIN ? summary->min : summary->max;
 }
 
+/* These dispatches may lack what the workload as a whole has. */
+static double first_value(struct gs_evaluator *evaluator, const struct gs_node *node, size_t level)
+{
+    double value = single_value(evaluator, first_available(evaluator->binding, node), level);
+
+    if (isnan(value) && !evaluator->binding->nodes[node->b].lacking)
+        return single_value(evaluator, node->b, level);
+    return value;
+}
+
 static double compute(struct gs_evaluator *evaluator, const struct gs_node *node, size_t level)
 {
     if (gs_op_reduces(node->op))
         return reduce(evaluator, node, level);
     if (node->op == GS_OP_FIRST)
-        return single_value(evaluator, first_available(evaluator->binding, node), level);
+        return first_value(evaluator, node, level);
 
     double a = single_value(evaluator, node->a, level);
 
