@@ -103,6 +103,10 @@ struct gs_label gs_sync_label(struct gs_builder *builder, struct gs_slice name)
         label.flags = gs_slice_contains(name, "Stream")  ? GS_LABEL_WAITS_FOR_STREAM
                       : gs_slice_contains(name, "Event") ? GS_LABEL_WAITS_FOR_EVENT
                                                          : GS_LABEL_WAITS_FOR_DEVICE;
+    else if (gs_slice_is(name, "clFinish"))
+        label.flags = GS_LABEL_WAITS_FOR_STREAM;
+    else if (gs_slice_is(name, "clWaitForEvents"))
+        label.flags = GS_LABEL_WAITS_FOR_EVENT;
     return label;
 }
 

@@ -6,6 +6,9 @@
     (GS_COLUMN(START) | GS_COLUMN(DURATION) | GS_COLUMN(LABEL) | GS_COLUMN(LANE) | \
      GS_COLUMN(ROW) | GS_COLUMN(CORRELATION) | GS_COLUMN(ORIGIN))
 #define NODE (COMMON | GS_COLUMN(GRAPH) | GS_COLUMN(GRAPH_NODE))
+#define MESSAGE                                                                                    \
+    (GS_COLUMN(BYTES) | GS_COLUMN(PEER) | GS_COLUMN(COMMUNICATOR) | GS_COLUMN(COMMUNICATOR_SIZE) | \
+     GS_COLUMN(COMMUNICATOR_RANK))
 #define LAUNCH_SHAPE                                                                             \
     (GS_COLUMN(GRID_X) | GS_COLUMN(GRID_Y) | GS_COLUMN(GRID_Z) | GS_COLUMN(BLOCK_X) |            \
      GS_COLUMN(BLOCK_Y) | GS_COLUMN(BLOCK_Z) | GS_COLUMN(REGISTERS) | GS_COLUMN(STATIC_SHARED) | \
@@ -21,8 +24,8 @@ const struct gs_kind_info gs_kinds[GS_KIND_COUNT] = {
     [GS_SYNC] = { "sync", "synchronization", COMMON | GS_COLUMN(EVENT) | GS_COLUMN(EVENT_SYNC) },
     [GS_GPU_EVENT] = { "cuda_event", "cuda-event",
                        COMMON | GS_COLUMN(EVENT) | GS_COLUMN(EVENT_SYNC) },
-    [GS_CALL] = { "runtime", "cuda_api,cuda,hip,api", COMMON | GS_COLUMN(STACK) },
-    [GS_OS_CALL] = { "osrt", "osrt_api", COMMON | GS_COLUMN(STACK) },
+    [GS_CALL] = { "runtime", "cuda_api,cuda,hip,api", COMMON | MESSAGE | GS_COLUMN(STACK) },
+    [GS_OS_CALL] = { "osrt", "osrt_api", COMMON | GS_COLUMN(STACK) | GS_COLUMN(ADDRESS) },
     [GS_RANGE] = { "nvtx", "range,roctx,annotation",
                    COMMON | GS_COLUMN(SEQUENCE) | GS_COLUMN(OPERATOR) | GS_COLUMN(DETAIL),
                    GS_LONGEST_FIRST },
@@ -36,8 +39,7 @@ const struct gs_kind_info gs_kinds[GS_KIND_COUNT] = {
                           GS_COLUMN(TYPES) | GS_COLUMN(STACK),
                       GS_LONGEST_FIRST },
     [GS_PYTHON] = { "python", "python_function", COMMON, GS_LONGEST_FIRST },
-    [GS_MPI] = { "mpi", "mpi_call",
-                 COMMON | GS_COLUMN(BYTES) | GS_COLUMN(PEER) | GS_COLUMN(VALUE) },
+    [GS_MPI] = { "mpi", "mpi_call", COMMON | MESSAGE | GS_COLUMN(VALUE) | GS_COLUMN(REQUEST) },
     [GS_ALLOC] = { "alloc", "allocation,memory",
                    COMMON | GS_COLUMN(BYTES) | GS_COLUMN(ADDRESS) | GS_COLUMN(VALUE) |
                        GS_COLUMN(RESERVED) | GS_COLUMN(STACK) },
@@ -69,7 +71,8 @@ const enum gs_capability gs_kind_capabilities[GS_KIND_COUNT] = {
     [GS_CPU_SAMPLE] = GS_HAS_COMPOSITE_EVENTS,
 };
 
-const char *const gs_alignment_names[GS_ALIGNMENT_COUNT] = { "reference", "same-clock", "wall-clock", "assumed", "none" };
+const char *const gs_alignment_names[GS_ALIGNMENT_COUNT] = { "reference", "same-clock",
+                                                             "wall-clock", "assumed", "none" };
 
 enum gs_kind gs_kind_find(struct gs_slice word)
 {

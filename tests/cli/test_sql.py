@@ -321,7 +321,7 @@ def test_only_reading_is_allowed(gpuscope, trace, statement):
         ("SELECT * FROM cuda_api", "Did you mean 'runtime'?"),
         ("SELECT k.duration FROM kernel k", "Did you mean 'duration_ns'?"),
         ('SELECT "bytez" FROM memcpy', "Did you mean 'bytes'?"),
-        ("SELECT bytes FROM kernel", "have that column: memcpy, memset, mpi"),
+        ("SELECT bytes FROM kernel", "have that column: memcpy, memset, runtime, mpi"),
         ("SELECT median(duration_ns) FROM kernel", "percentile(x, p)"),
         ("SHOW TABLES", "SELECT * FROM tables"),
         ("SELECT 'a' REGEXP '('", "missing closing parenthesis"),

@@ -115,6 +115,9 @@ enum gs_rec_field {
     GS_REC_CPU,
     GS_REC_ADDRESS,
     GS_REC_COMMUNICATOR, /* the same number on all of its ranks, where that can be had */
+    GS_REC_COMMUNICATOR_SIZE,
+    GS_REC_COMMUNICATOR_RANK,
+    GS_REC_REQUEST,
     GS_REC_FIELD_COUNT
 };
 

@@ -16,8 +16,9 @@ static int64_t outermost_around(const struct gs_query *query, struct gs_event ev
 {
     const struct gs_links *links = query->links;
     int64_t outermost = GS_NONE;
-    int64_t scope = gs_link_get(query->trace, links, event,
-                                event.kind == GS_KERNEL ? GS_COL_RANGE : GS_COL_PARENT);
+    bool is_scope = GS_KIND(event.kind) & GS_SCOPE_KINDS;
+    int64_t scope =
+        gs_link_get(query->trace, links, event, is_scope ? GS_COL_PARENT : GS_COL_RANGE);
 
     for (size_t depth = 0; scope != GS_NONE && depth <= GS_DEEPEST_RANGE; depth++) {
         if (query->traits->comm_of_label[gs_table_get(&links->scopes, scope, GS_COL_LABEL)])
@@ -67,12 +68,74 @@ static int compare_members(const void *a, const void *b)
     return compare_orders(a, b, GS_MEMBER_ORDER_WIDTH);
 }
 
+static struct gs_span span_of(struct gs_event event)
+{
+    return (struct gs_span){ gs_event_get(event, GS_COL_START), gs_event_end(event) };
+}
+
+static gs_encloser_list *of_thread(const struct gs_query *query, gs_encloser_list *lists,
+                                   struct gs_event event)
+{
+    int64_t thread =
+        event.position == GS_NONE ? GS_NONE : gs_event_lane(query->trace, event)->thread_index;
+
+    return thread == GS_NONE ? NULL : &lists[thread];
+}
+
+/* Moves the members that lie in one of the calls, or were launched there, under that call. */
+static void join_calls(const struct gs_query *query, gs_encloser_list *calls,
+                       struct gs_collective_member *members, size_t count)
+{
+    for (struct gs_collective_member *member = members; member < members + count; member++) {
+        struct gs_event host = member->event;
+
+        if (host.kind == GS_KERNEL)
+            host = gs_event_at(query->trace, GS_CALL,
+                               gs_link_get(query->trace, query->links, host, GS_COL_CALL));
+
+        const gs_encloser_list *list = of_thread(query, calls, host);
+        const struct gs_encloser *call = list ? gs_enclosers_find(list, span_of(host)) : NULL;
+
+        while (call && gs_encloser_outer(call))
+            call = gs_encloser_outer(call);
+        if (!call || &members[call->position] == member)
+            continue;
+        memcpy(member->order, members[call->position].order, GS_HEAD_ORDER_WIDTH * sizeof(int64_t));
+        member->order[GS_HEAD_ORDER_WIDTH] = 1 + (member->event.kind == GS_KERNEL);
+    }
+}
+
+/* A library's call that no operator or range encloses heads a collective itself. Calls own nothing
+ * in the links, so their members are found by time. The members are sorted, before and after. */
+static bool gather_under_calls(const struct gs_query *query, struct gs_collective_member *members,
+                               size_t count)
+{
+    size_t threads = (size_t)query->trace->facts.thread_count;
+    gs_encloser_list *calls = gs_arena_new(query->arena, gs_encloser_list, threads + 1);
+    bool ok = calls, has_any = false;
+
+    for (size_t i = 0; ok && i < count; i++) {
+        gs_encloser_list *list = of_thread(query, calls, members[i].event);
+
+        if (list && members[i].event.kind == GS_CALL && !members[i].order[GS_HEAD_ORDER_WIDTH])
+            ok = has_any = gs_enclosers_add(list, span_of(members[i].event), (int64_t)i);
+    }
+    if (has_any) {
+        join_calls(query, calls, members, count);
+        qsort(members, count, sizeof(*members), compare_members);
+    }
+    for (size_t i = 0; calls && i < threads; i++)
+        gs_vector_free(&calls[i]);
+    return ok;
+}
+
 /* Sorted so that each collective's lie together. The result keeps them. */
 static int find_members(const struct gs_query *query, const struct gs_filter *filter,
                         struct gs_collective_member **members, size_t *count, struct gs_error *err)
 {
-    struct gs_filter comm = { GS_SCOPE_KINDS | GS_KIND(GS_KERNEL), .from = -GS_TIME_LIMIT,
-                              .to = GS_TIME_LIMIT, .lane_passes = filter->lane_passes };
+    struct gs_filter comm = { GS_SCOPE_KINDS | GS_KIND(GS_CALL) | GS_KIND(GS_KERNEL),
+                              .from = -GS_TIME_LIMIT, .to = GS_TIME_LIMIT,
+                              .lane_passes = filter->lane_passes };
 
     if (gs_filter_keep_comm(query, &comm, err))
         return -1;
@@ -94,6 +157,8 @@ static int find_members(const struct gs_query *query, const struct gs_filter *fi
     *members = all->members.items;
     *count = all->members.count;
     free(all);
+    if (!rc && !gather_under_calls(query, *members, *count))
+        rc = gs_fail_memory(err);
     return gs_query_keep(query, *members, err) ? -1 : rc;
 }
 
@@ -110,12 +175,16 @@ static struct gs_collective describe(const struct gs_query *query,
         .members = members,
         .member_count = count,
         .execution.position = GS_NONE,
+        .call.position = GS_NONE,
     };
+    size_t calls = 0;
 
     for (size_t i = 0; i < count; i++) {
         struct gs_event event = members[i].event;
-        struct gs_span span = { gs_event_get(event, GS_COL_START), gs_event_end(event) };
+        struct gs_span span = span_of(event);
 
+        if (gs_event_get(event, GS_COL_COMMUNICATOR_SIZE) != GS_NONE)
+            collective.call = calls++ ? (struct gs_event){ .position = GS_NONE } : event;
         if (collective.kind == GS_COMM_UNKNOWN)
             collective.kind = (enum gs_comm_kind)gs_event_trait(query, event, GS_TRAIT_COMM);
         if (event.kind == GS_KERNEL)

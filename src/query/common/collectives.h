@@ -1,4 +1,4 @@
-/* Gathers the operators, ranges and kernels of each collective, within each process. */
+/* Gathers the operators, ranges, calls and kernels of each collective, within each process. */
 #ifndef GS_QUERY_COMMON_COLLECTIVES_H
 #define GS_QUERY_COMMON_COLLECTIVES_H
 
@@ -20,11 +20,13 @@ struct gs_collective {
     int64_t ordinal; /* among those of its kind, process and step */
     struct gs_span span;
     int64_t kernel_ns; /* GS_NONE if it has no kernel */
-    /* The outermost operator or range comes first, if there is one, and kernels last. */
+    /* The outermost operator, range or call comes first, if there is one, and kernels last. */
     const struct gs_collective_member *members;
     size_t member_count;
     /* Gloo's range on its own thread, matched by order alone. Its position may be GS_NONE. */
     struct gs_event execution;
+    /* The one call that names a communicator. Its position is GS_NONE for none or several. */
+    struct gs_event call;
 };
 
 struct gs_collectives {

@@ -70,7 +70,7 @@ enum gs_comm_kind gs_comm_of_label(const struct gs_trace *trace, int64_t number)
     };
     const struct gs_label *label = gs_trace_label(trace, number);
     const char *name = gs_label_name(trace, number);
-    bool is_comm = label->kind == GS_MPI;
+    bool is_comm = label->kind == GS_MPI && !(label->flags & GS_LABEL_MARK);
 
     if (label->kind == GS_KERNEL) {
         const char *function = gs_trace_string(trace, label->short_name);

@@ -50,9 +50,13 @@ static const struct gs_field ref_fields[] = {
     REF(collective, GS_TEXT, GS_OPTIONAL, "A collective kernel's arguments, as JSON"),
     REF(input_shapes, GS_TEXT, GS_OPTIONAL, "An operator's input shapes, as JSON"),
     REF(input_types, GS_TEXT, GS_OPTIONAL, "Their types, as JSON"),
-    REF(peer_rank, GS_INTEGER, GS_OPTIONAL, "The other rank of an MPI call, or its root"),
+    REF(peer_rank, GS_INTEGER, GS_OPTIONAL, "The other rank of a message, or the root"),
     REF(tag, GS_INTEGER, GS_OPTIONAL, "The message's tag"),
-    REF(address, GS_TEXT, GS_OPTIONAL, "Of an allocation, in hexadecimal"),
+    REF(communicator_id, GS_INTEGER, GS_OPTIONAL, "The same number on all of its ranks"),
+    REF(communicator_size, GS_INTEGER, GS_OPTIONAL, "Ranks in the communicator"),
+    REF(communicator_rank, GS_INTEGER, GS_OPTIONAL, "The caller's rank there"),
+    REF(request_id, GS_INTEGER, GS_OPTIONAL, "Shared by an MPI request's start and completion"),
+    REF(address, GS_TEXT, GS_OPTIONAL, "Of an allocation or a lock, in hexadecimal"),
     REF(bytes_in_use, GS_BYTES, GS_OPTIONAL, "All that is allocated after it"),
     REF(bytes_reserved, GS_BYTES, GS_OPTIONAL, "All that the allocator holds after it"),
     REF(counter_value, GS_REAL, GS_OPTIONAL, "A counter's value"),
@@ -72,6 +76,7 @@ const struct gs_view_column gs_event_ref_columns[] = {
     { "stream_id", "Stream" },
     { "tid", "Thread" },
     { "bytes", "Bytes" },
+    { "peer_rank", "Peer" },
     { "counter_value", "Value" },
     { "unit", "Unit" },
     { "unfinished", "Unfinished" },
@@ -138,6 +143,14 @@ static const char *text_in(const struct gs_query *query, struct gs_event event,
     return gs_trace_string(query->trace, gs_event_get(event, column));
 }
 
+static void fill_message(struct gs_event event, struct gs_event_ref *ref)
+{
+    ref->peer_rank = gs_event_get(event, GS_COL_PEER);
+    ref->communicator_id = gs_event_get(event, GS_COL_COMMUNICATOR);
+    ref->communicator_size = gs_event_get(event, GS_COL_COMMUNICATOR_SIZE);
+    ref->communicator_rank = gs_event_get(event, GS_COL_COMMUNICATOR_RANK);
+}
+
 static void fill_by_kind(const struct gs_query *query, struct gs_event event,
                          struct gs_event_ref *ref, struct gs_arena *arena)
 {
@@ -166,14 +179,19 @@ static void fill_by_kind(const struct gs_query *query, struct gs_event event,
         break;
     case GS_CALL:
         ref->api = gs_trace_string(query->trace, label->variant);
+        fill_message(event, ref);
+        break;
+    case GS_OS_CALL:
+        ref->address = gs_address_text(gs_event_get(event, GS_COL_ADDRESS), arena);
         break;
     case GS_OPERATOR:
         ref->input_shapes = text_in(query, event, GS_COL_DETAIL);
         ref->input_types = text_in(query, event, GS_COL_TYPES);
         break;
     case GS_MPI:
-        ref->peer_rank = gs_event_get(event, GS_COL_PEER);
+        fill_message(event, ref);
         ref->tag = gs_event_get(event, GS_COL_VALUE);
+        ref->request_id = gs_event_get(event, GS_COL_REQUEST);
         break;
     case GS_ALLOC:
         ref->address = gs_address_text(gs_event_get(event, GS_COL_ADDRESS), arena);

@@ -23,7 +23,7 @@ struct gs_event_ref {
     const char *copy_kind_name;
     int64_t value, event_type, domain_id;
     const char *api, *collective, *input_shapes, *input_types;
-    int64_t peer_rank, tag;
+    int64_t peer_rank, tag, communicator_id, communicator_size, communicator_rank, request_id;
     const char *address;
     int64_t bytes_in_use, bytes_reserved;
     double counter_value;

@@ -19,6 +19,7 @@ struct row {
     const char *confidence;
     int64_t start_ns, duration_ns, kernel_ns;
     const char *arguments;
+    int64_t bytes, peer_rank, communicator_id, communicator_size;
     struct gs_list per_rank;
     const char *row_id;
 };
@@ -26,10 +27,10 @@ struct row {
 #define RANK(...) GS_FIELD(struct rank_row, __VA_ARGS__)
 static const struct gs_field rank_fields[] = {
     GS_RANK_FIELD(struct rank_row),
-    RANK(row_id, GS_TEXT, GS_ALWAYS, "Its outermost operator or range, or else its kernel"),
+    RANK(row_id, GS_TEXT, GS_ALWAYS, "Its outermost operator, range or call, or else its kernel"),
     RANK(cpu_row_id, GS_TEXT, GS_OPTIONAL, "The same, if it is on the host"),
     RANK(kernel_row_ids, GS_TEXTS, GS_ALWAYS, "Its kernels"),
-    RANK(event_row_ids, GS_TEXTS, GS_ALWAYS, "All its operators, ranges and kernels"),
+    RANK(event_row_ids, GS_TEXTS, GS_ALWAYS, "All its operators, ranges, calls and kernels"),
     RANK(name, GS_SYMBOL, GS_ALWAYS, "The name of row_id"),
     RANK(start_ns, GS_TIMESTAMP, GS_ALWAYS, "First start of its events"),
     RANK(duration_ns, GS_DURATION, GS_ALWAYS, "From there to their last end"),
@@ -49,6 +50,10 @@ static const struct gs_field row_fields[] = {
     ROW(duration_ns, GS_DURATION, GS_ALWAYS, "From there to their last end, queueing included"),
     ROW(kernel_ns, GS_DURATION, GS_OPTIONAL, "Sum of its kernels, waits for other ranks included"),
     ROW(arguments, GS_TEXT, GS_OPTIONAL, "Its first kernel's message size and group, as JSON"),
+    ROW(bytes, GS_BYTES, GS_OPTIONAL, "The size of its message, if it has one library call"),
+    ROW(peer_rank, GS_INTEGER, GS_OPTIONAL, "That call's peer or root, within the communicator"),
+    ROW(communicator_id, GS_INTEGER, GS_OPTIONAL, "The same number on all of its ranks"),
+    ROW(communicator_size, GS_INTEGER, GS_OPTIONAL, "Ranks in the communicator"),
     ROW(per_rank, GS_OBJECTS, GS_ALWAYS, "Its one rank's events", &rank_shape),
     ROW(row_id, GS_TEXT, GS_UNLISTED, "As in per_rank"),
 };
@@ -100,6 +105,16 @@ static void list_events(const struct gs_torch *torch, const struct gs_collective
     }
 }
 
+static void describe_message(struct gs_event call, struct row *row)
+{
+    if (call.position == GS_NONE)
+        return;
+    row->bytes = gs_event_get(call, GS_COL_BYTES);
+    row->peer_rank = gs_event_get(call, GS_COL_PEER);
+    row->communicator_id = gs_event_get(call, GS_COL_COMMUNICATOR);
+    row->communicator_size = gs_event_get(call, GS_COL_COMMUNICATOR_SIZE);
+}
+
 static void fetch_row(const void *source, size_t index, void *item, struct gs_arena *scratch)
 {
     const struct listing *listing = source;
@@ -133,6 +148,7 @@ static void fetch_row(const void *source, size_t index, void *item, struct gs_ar
     row->per_rank = (struct gs_list){ 1, own };
     own->cpu_row_id = head.kind == GS_KERNEL ? NULL : own->row_id;
     own->name = gs_event_name(trace, head, scratch);
+    describe_message(collective->call, row);
     list_events(listing->torch, collective, row, own, scratch);
 }
 
@@ -147,6 +163,7 @@ static int answer(struct gs_torch *torch, struct gs_error *err)
         { "start_ns", "Start" },
         { "duration_ns", "Issue to end" },
         { "kernel_ns", "In kernels" },
+        { "bytes", "Bytes" },
         { "confidence", "Evidence" },
         { NULL },
     };
@@ -194,8 +211,8 @@ const struct gs_verb gs_verb_pytorch_collectives = {
     .name = "pytorch collectives",
     .command = "pytorch.collectives",
     .summary = "Each rank's collectives, from the operator to its kernels",
-    .description = "Gives one row for each collective of each rank: its outermost operator or "
-                   "range, and the NCCL or RCCL kernels that were launched inside it.",
+    .description = "Gives one row for each collective of each rank: its outermost operator, "
+                   "range or call, and the NCCL or RCCL kernels that were launched inside it.",
     .input = "TRACE",
     .flags = flags,
     .examples = examples,

@@ -154,7 +154,7 @@ static bool group_block(void *user, size_t worker_index, const struct gs_selecti
               : width == 2 ? number_groups(worker, 2, selection)
                            : number_groups(worker, width, selection);
 
-    if (ok && gs_kinds[selection->kind].columns & GS_COLUMN(BYTES))
+    if (ok && gs_stats_adds_bytes(selection->kind))
         add_bytes(worker, selection, duration);
     return ok && file_durations(worker, duration, selection->count);
 }

@@ -40,6 +40,12 @@ struct job {
     int64_t *histograms;
 };
 
+/* A library's call only queues its message, so its bytes over its time would be no bandwidth. */
+static inline bool gs_stats_adds_bytes(int64_t kind)
+{
+    return kind != GS_CALL && gs_kinds[kind].columns & GS_COLUMN(BYTES);
+}
+
 /* merge.c: adds a worker's groups to the job's. False when memory runs out. */
 bool gs_stats_merge_worker(struct job *job, struct worker *worker);
 

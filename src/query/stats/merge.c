@@ -118,9 +118,8 @@ bool gs_stats_merge_worker(struct job *job, struct worker *worker)
 
         group->count +=
             gs_durations_move(&job->durations.items[number], &worker->durations.items[i]);
-        group->bytes = gs_kinds[label->kind].columns & GS_COLUMN(BYTES)
-                           ? gs_add_total(group->bytes, partial.bytes)
-                           : GS_NONE;
+        group->bytes =
+            gs_stats_adds_bytes(label->kind) ? gs_add_total(group->bytes, partial.bytes) : GS_NONE;
         if (label->kind == GS_RANGE && label->code != GS_NONE)
             group->event_type = gs_min(gs_or(group->event_type, label->code), label->code);
         if (partial.first_position < group->first_position) {

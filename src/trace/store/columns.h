@@ -30,7 +30,11 @@ enum gs_column {
     GS_COL_BYTES,
     GS_COL_VALUE,    /* of a memset or counter; an MPI tag; all bytes in use after an allocation */
     GS_COL_RESERVED, /* bytes that the allocator holds after an allocation */
-    GS_COL_PEER,     /* the other rank of an MPI call, or its root */
+    GS_COL_PEER,     /* the other rank of a message, or the root */
+    GS_COL_COMMUNICATOR,
+    GS_COL_COMMUNICATOR_SIZE,
+    GS_COL_COMMUNICATOR_RANK,
+    GS_COL_REQUEST, /* of MPI */
     GS_COL_SOURCE_MEMORY,
     GS_COL_TARGET_MEMORY,
     GS_COL_EVENT,

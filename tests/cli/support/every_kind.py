@@ -12,6 +12,7 @@ THREAD = "tid correlation_id"
 NODE = "graph_id graph_node_id"
 RANGE = "style is_mark unfinished"
 SCOPE = f"{THREAD} sequence_id operator_id domain_id domain {RANGE}"
+MESSAGE = "bytes peer_rank communicator_id communicator_size communicator_rank"
 EVENT_COLUMNS = {
     "kernel": f"{STREAM} {NODE} short_name mangled_name grid_x grid_y grid_z block_x block_y"
     " block_z registers_per_thread static_shared_memory dynamic_shared_memory collective",
@@ -20,15 +21,15 @@ EVENT_COLUMNS = {
     "graph": f"{STREAM} graph_id graph_exec_id",
     "sync": f"{STREAM} event_id event_sync_id waits_for",
     "cuda_event": f"{STREAM} event_id event_sync_id",
-    "runtime": f"{THREAD} short_name api launches_graph stack_id",
-    "osrt": "tid stack_id",
+    "runtime": f"{THREAD} {MESSAGE} short_name api launches_graph stack_id",
+    "osrt": "tid address stack_id",
     "nvtx": f"{SCOPE} detail",
     "graph_node": f"{THREAD} {NODE} graph_exec_id original_id",
     "graph_event": f"{THREAD} graph_id graph_exec_id original_id",
     "overhead": THREAD,
     "op": f"{SCOPE} input_shapes input_types stack_id",
     "python": f"{THREAD} unfinished",
-    "mpi": f"{THREAD} bytes peer_rank tag unfinished",
+    "mpi": f"{THREAD} {MESSAGE} tag request_id is_mark unfinished",
     "alloc": f"{STREAM} tid bytes is_free address bytes_in_use bytes_reserved stack_id",
     "counter": f"{STREAM} tid counter_value unit",
     "gpu_range": f"{STREAM} {RANGE}",
