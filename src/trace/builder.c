@@ -16,6 +16,8 @@ struct gs_builder *gs_builder_new(struct gs_part_writer *part, const struct gs_c
     *builder = (struct gs_builder){
         .part = part,
         .context = context,
+        .unclosed_kinds = GS_UNCLOSED_KINDS,
+        .capture_end = GS_NONE,
         .workers = gs_worker_array(context, sizeof(*builder->workers)),
         .frames = gs_table_writer_new(part, context, FRAME_COLUMNS, GS_BY_START),
         .facts = { GS_NONE, 0, GS_NONE, GS_NONE, 0, GS_NO_SPAN, GS_NO_SPAN, .file_count = 1,
@@ -168,7 +170,8 @@ static int set_aside(struct gs_builder *builder, size_t worker_index, enum gs_ki
 }
 
 static int hold_unfinished(struct gs_builder_worker *worker, enum gs_kind kind,
-                           const struct gs_rows *rows, size_t at, struct gs_error *err)
+                           const struct gs_rows *rows, size_t at, int64_t known_end,
+                           struct gs_error *err)
 {
     struct gs_row_buffer *held = &worker->unfinished[kind];
     struct gs_kind_totals *totals = &worker->totals[kind];
@@ -178,11 +181,17 @@ static int hold_unfinished(struct gs_builder_worker *worker, enum gs_kind kind,
     if (held->count == held->capacity && !gs_row_buffer_reserve(held, held->count * 2 + 16))
         return gs_fail_memory(err);
     gs_row_buffer_append(held, rows, at, 1);
-    totals->span = gs_span_join(totals->span, (struct gs_span){ start, start });
+    totals->span = gs_span_join(totals->span, (struct gs_span){ start, gs_max(start, known_end) });
     totals->event_count++;
     worker->lanes.items[rows->columns[GS_COL_LANE][at]].kinds |= GS_KIND(kind);
     gs_tally_add(&worker->tally, GS_NOTE_UNFINISHED_RANGE, kind, rows->columns[GS_COL_ROW][at], 1);
     return 0;
+}
+
+void gs_builder_knows_unfinished(struct gs_builder *builder, int64_t capture_end)
+{
+    builder->unclosed_kinds |= GS_UNFINISHED_CALL_KINDS;
+    builder->capture_end = gs_is_time(capture_end) ? capture_end : GS_NONE;
 }
 
 int gs_builder_add(struct gs_builder *builder, size_t worker_index, enum gs_kind kind,
@@ -208,12 +217,15 @@ int gs_builder_add(struct gs_builder *builder, size_t worker_index, enum gs_kind
         if (reason == GS_NONE && is_ordinary(start[i], ends[i]))
             continue;
         duration[i] = 0;
-        reason = gs_or(reason, fault_of(kind, start[i], ends[i]));
-        if (reason == GS_NONE && (!(GS_KIND(kind) & GS_UNCLOSED_KINDS) || ends[i] != GS_NONE))
+
+        bool is_open = ends[i] == GS_NONE && GS_KIND(kind) & builder->unclosed_kinds;
+
+        reason = gs_or(reason, fault_of(kind, start[i], is_open ? start[i] : ends[i]));
+        if (reason == GS_NONE && !is_open)
             continue;
         if (add_events(builder, worker_index, kind, &timed, first, i, err) ||
             (reason == GS_NONE
-                 ? hold_unfinished(worker, kind, &timed, i, err)
+                 ? hold_unfinished(worker, kind, &timed, i, builder->capture_end, err)
                  : set_aside(builder, worker_index, kind, &timed, i, ends[i], reason, err)))
             return -1;
         first = i + 1;

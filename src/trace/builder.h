@@ -53,6 +53,9 @@ static inline struct gs_gpu gs_gpu_numbered(int64_t host, int64_t id)
  * untimed, and the rest instants. A record with a GS_COL_EXCLUSION is set aside for that reason. */
 int gs_builder_add(struct gs_builder *builder, size_t worker, enum gs_kind kind,
                    const struct gs_rows *rows, const int64_t *ends, struct gs_error *err);
+/* For a source in which a missing end means that a call never returned. What is unfinished then
+ * lasts at least until `capture_end`, which may be GS_NONE. */
+void gs_builder_knows_unfinished(struct gs_builder *builder, int64_t capture_end);
 /* Stack frames, as `struct gs_trace` describes them. */
 int gs_builder_add_frames(struct gs_builder *builder, size_t worker, const struct gs_rows *rows,
                           struct gs_error *err);

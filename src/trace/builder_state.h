@@ -46,6 +46,8 @@ struct gs_builder {
     int64_t table_names[GS_KIND_COUNT];
     struct gs_facts facts;
     int64_t time_shift;
+    unsigned unclosed_kinds;
+    int64_t capture_end;
     atomic_bool out_of_memory;
 
     pthread_mutex_t lock; /* guards the rest */

@@ -50,6 +50,8 @@ enum {
     GS_OWNING_KINDS = GS_SCOPE_KINDS | GS_KIND(GS_GPU_RANGE),
     GS_UNCLOSED_KINDS = /* these can be unfinished */
         GS_OWNING_KINDS | GS_KIND(GS_PYTHON) | GS_KIND(GS_MPI),
+    GS_UNFINISHED_CALL_KINDS =
+        GS_KIND(GS_CALL) | GS_KIND(GS_OS_CALL), /* and in recordings, these */
     GS_PRIMARY_KINDS = GS_LAUNCHED_KINDS | GS_KIND(GS_CALL),
     GS_ALL_KINDS = GS_KIND(GS_KIND_COUNT) - 1,
     GS_NAMED_KINDS = GS_ALL_KINDS & ~GS_KIND(GS_CPU_SAMPLE), /* those of the events part */

@@ -28,10 +28,12 @@ static int64_t text_of(const struct recording_reader *reader, const struct gs_re
 static void read_host(const struct recording_reader *reader)
 {
     const struct gs_rec_host *host = reader->catalogue.host;
+    const struct gs_rec_end *end = reader->catalogue.end;
     struct gs_facts *facts = gs_builder_facts(reader->builder);
 
     facts->clock = GS_CLOCK_BOOT;
     facts->has_mangled_names = 1;
+    gs_builder_knows_unfinished(reader->builder, end ? end->time : GS_NONE);
     if (!host)
         return;
     facts->product_version = text_of(reader, &host->head, HOST_VERSION_TEXT);

@@ -46,6 +46,7 @@ static struct gs_label convert(struct gs_builder *builder, const struct gs_rec_l
     default:
         label = gs_label_named(kind, gs_builder_string(builder, name));
         label.variant = gs_builder_string(builder, variant);
+        label.flags = kind == GS_MPI && source->flags & GS_REC_MARK ? GS_LABEL_MARK : 0;
         return label;
     }
 }

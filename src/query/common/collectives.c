@@ -162,6 +162,11 @@ static int find_members(const struct gs_query *query, const struct gs_filter *fi
     return gs_query_keep(query, *members, err) ? -1 : rc;
 }
 
+static bool is_one_way(enum gs_comm_kind kind)
+{
+    return kind == GS_COMM_SEND || kind == GS_COMM_RECV;
+}
+
 static struct gs_collective describe(const struct gs_query *query,
                                      const struct gs_collective_member *members, size_t count)
 {
@@ -182,11 +187,15 @@ static struct gs_collective describe(const struct gs_query *query,
     for (size_t i = 0; i < count; i++) {
         struct gs_event event = members[i].event;
         struct gs_span span = span_of(event);
+        enum gs_comm_kind kind = (enum gs_comm_kind)gs_event_trait(query, event, GS_TRAIT_COMM);
 
         if (gs_event_get(event, GS_COL_COMMUNICATOR_SIZE) != GS_NONE)
             collective.call = calls++ ? (struct gs_event){ .position = GS_NONE } : event;
         if (collective.kind == GS_COMM_UNKNOWN)
-            collective.kind = (enum gs_comm_kind)gs_event_trait(query, event, GS_TRAIT_COMM);
+            collective.kind = kind;
+        else if (event.kind == GS_CALL && is_one_way(kind) && is_one_way(collective.kind) &&
+                 kind != collective.kind)
+            collective.kind = GS_COMM_SEND_RECV;
         if (event.kind == GS_KERNEL)
             collective.kernel_ns = gs_or(collective.kernel_ns, 0) + span.end - span.start;
         collective.span = gs_span_join(collective.span, span);
