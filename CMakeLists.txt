@@ -73,6 +73,7 @@ endif()
 if(NOT GS_FUZZ)
   add_subdirectory(capture)
   add_dependencies(gpuscope capture)
+  add_subdirectory(examples)
 endif()
 
 add_subdirectory(bench bench-objects) # build/bench holds the benchmarks' data

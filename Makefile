@@ -17,6 +17,7 @@ generator: all
 
 # The shell reads TRACE from the environment, so that any file name is safe.
 demo: generator
+	@$(call BUILD,build) --target examples
 	@scripts/demo.sh "$${TRACE-}"
 
 test: test-release test-sanitize lint

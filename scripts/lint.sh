@@ -5,7 +5,7 @@ set -uo pipefail
 cd "$(dirname "$0")/.." || exit
 
 sources() {
-    find src capture tests bench -name node_modules -prune -o -name "$1" -print | sort
+    find src capture examples tests bench -name node_modules -prune -o -name "$1" -print | sort
 }
 
 mapfile -t c_files < <(sources '*.[ch]')

@@ -2,6 +2,7 @@
 #include "record/backend.h"
 #include "record/cpu/cpu.h"
 #include "record/functions/functions.h"
+#include "record/system/system.h"
 
 /* Libraries are preloaded in this order. */
 /* clang-format off */
@@ -11,6 +12,7 @@ const struct gs_backend *const gs_backends[] = {
     &gs_instrument_backend,
     &gs_cuda_backend,
     &gs_markers_backend,
+    &gs_system_backend,
     NULL,
 };
 /* clang-format on */

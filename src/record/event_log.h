@@ -23,6 +23,7 @@ enum gs_raw_type {
     GS_RAW_PATCHING,
     GS_RAW_PYTHON,
     GS_RAW_CUDA,
+    GS_RAW_REGION,
 };
 
 enum {

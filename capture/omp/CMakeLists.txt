@@ -1,0 +1,1 @@
+add_capture_library(omp)

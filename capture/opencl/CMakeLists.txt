@@ -1,0 +1,7 @@
+find_path(OPENCL_HEADERS CL/cl_layer.h)
+if(OPENCL_HEADERS)
+  add_capture_library(opencl)
+  target_include_directories(gpuscope-opencl SYSTEM PRIVATE ${OPENCL_HEADERS})
+else()
+  message(NOTICE "Recording OpenCL is off: there is no CL/cl_layer.h (opencl-c-headers)")
+endif()
