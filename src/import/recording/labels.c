@@ -38,7 +38,10 @@ static struct gs_label convert(struct gs_builder *builder, const struct gs_rec_l
     case GS_SYNC:
         return gs_sync_label(builder, name);
     case GS_CALL:
-        return gs_call_label(builder, name, variant.data);
+        label = gs_call_label(builder, name, variant.data);
+        /* NCCL's and RCCL's names are the same. */
+        label.variant = variant.data ? gs_builder_string(builder, variant) : label.variant;
+        return label;
     case GS_RANGE:
         return range_label(builder, source, name, meaning);
     case GS_ALLOC:

@@ -112,8 +112,30 @@ static bool add_operator_stack(struct gs_speller *speller, const struct gs_open_
     return gs_read_stack(trace, stack, &speller->recorded) && add_recorded(speller, trace, 0, true);
 }
 
+/* The row is named after the first function outside C++'s allocators. */
+static bool add_own_stack(struct gs_speller *speller, int64_t stack)
+{
+    const struct gs_trace *trace = speller->query->trace;
+    size_t plumbing = 0;
+
+    if (stack == GS_NONE)
+        return true;
+    if (!gs_read_stack(trace, stack, &speller->recorded))
+        return false;
+    for (; plumbing + 1 < speller->recorded.count; plumbing++) {
+        const char *name = gs_label_name(trace, speller->recorded.items[plumbing]);
+
+        if (!gs_starts_with(name, "operator new") && !gs_starts_with(name, "std::") &&
+            !gs_starts_with(name, "__gnu_cxx::"))
+            break;
+    }
+    if (speller->recorded.count)
+        speller->own_frames = plumbing + 1;
+    return add_recorded(speller, trace, 0, false);
+}
+
 int gs_spell_stack(struct gs_speller *speller, const struct gs_open_event *events, size_t count,
-                   struct gs_error *err)
+                   int64_t own_stack, struct gs_error *err)
 {
     bool has_operator = false, has_callers = false;
 
@@ -135,7 +157,7 @@ int gs_spell_stack(struct gs_speller *speller, const struct gs_open_event *event
         if (!add_frame(speller, speller->query->trace, events[i].label, false))
             return gs_fail_memory(err);
     }
-    return 0;
+    return has_callers || add_own_stack(speller, own_stack) ? 0 : gs_fail_memory(err);
 }
 
 void gs_speller_free(struct gs_speller *speller)

@@ -18,8 +18,9 @@ struct gs_speller {
     size_t own_frames;        /* at its end: the operators and calls that did the allocating */
 };
 
+/* `own_stack` is the allocation's, or GS_NONE. */
 int gs_spell_stack(struct gs_speller *speller, const struct gs_open_event *events, size_t count,
-                   struct gs_error *err);
+                   int64_t own_stack, struct gs_error *err);
 void gs_speller_free(struct gs_speller *speller);
 
 #endif

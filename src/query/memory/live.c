@@ -111,9 +111,11 @@ static int group_sites(struct job *job, struct gs_error *err)
     for (size_t i = 0; i < job->sites.all.count; i++) {
         const struct gs_site *site = &job->sites.all.items[i];
 
-        if (gs_spell_stack(&job->speller,
-                           site->frame_count ? job->sites.frames.items + site->first_frame : NULL,
-                           site->frame_count, err))
+        if (gs_spell_stack(
+                &job->speller,
+                site->frame_count ? job->sites.frames.items + site->first_frame : NULL,
+                site->frame_count,
+                gs_table_get(&job->trace->events[GS_ALLOC], site->position, GS_COL_STACK), err))
             return -1;
         if (!add_site(job, site))
             return gs_fail_memory(err);
