@@ -11,14 +11,25 @@ import sys
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from bench import counters, flame, kineto, peers, record_cuda, record_functions, rocpd, scaling, viz
+from bench import (
+    counters,
+    flame,
+    kineto,
+    peers,
+    record_cuda,
+    record_functions,
+    record_opencl,
+    rocpd,
+    scaling,
+    viz,
+)
 from bench.process import BenchError, output_of, say
 from bench.workbench import Benchmark, Skipped, Workbench
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
 BENCHMARKS = peers.BENCHMARKS + kineto.BENCHMARKS + rocpd.BENCHMARKS + scaling.BENCHMARKS
 BENCHMARKS += viz.BENCHMARKS + flame.BENCHMARKS
-BENCHMARKS += record_functions.BENCHMARKS + record_cuda.BENCHMARKS
+BENCHMARKS += record_functions.BENCHMARKS + record_cuda.BENCHMARKS + record_opencl.BENCHMARKS
 BENCHMARKS += counters.BENCHMARKS
 FULL_SCALE = 5_000_000
 

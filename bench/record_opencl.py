@@ -1,4 +1,4 @@
-"""What a recorded OpenCL launch costs its thread, with its share of collecting the device's times."""
+"""What a recorded OpenCL launch costs its thread, collecting the times included."""
 
 import statistics
 import tempfile

@@ -71,7 +71,7 @@ def test_the_program_cannot_tell_that_its_queue_is_profiled(record, driver):
 
 def test_launches_from_threads_are_all_caught_and_keep_their_order(record, driver):
     run = record(program("opencl_work"), "threads", variables=driver).succeeded()
-    overlaps = """SELECT count(*) FROM (SELECT start_ns - lag(end_ns) OVER (ORDER BY start_ns) AS gap
+    overlaps = """SELECT count(*) FROM (SELECT start_ns - lag(end_ns) OVER (ORDER BY start_ns) gap
         FROM kernel WHERE stream_id = 1) WHERE gap < 0"""
 
     assert run.sql("SELECT stream_id, count(*) FROM kernel GROUP BY 1") == [(1, 2000), (2, 1000)]
