@@ -187,6 +187,14 @@ def test_damage_is_counted_and_the_rest_is_used(gpuscope, inputs):
     )
 
 
+@pytest.mark.parametrize("layout", [list, lengthened], ids=["wide", "long"])
+def test_a_row_of_totals_is_no_dispatch(gpuscope, inputs, layout):
+    total = dispatch(0, "Total", SQ_A=6) | {"Dispatch_ID": ""}
+    write_workload(inputs, pmc_perf=layout([*first_pass(), total]))
+    values, envelope = probe(gpuscope, inputs, a=SUMS["a"])
+    assert values == {"a": 6} and noted(envelope["quality"], "malformed-records") == 1
+
+
 def test_times_that_a_spreadsheet_rounded_are_refused(gpuscope, inputs):
     write_workload(inputs, pmc_perf=[dispatch(0, "k", SQ_A=1) | {"End_Timestamp": "1.41E+15"}])
     assert "line 2" in error_text(gpuscope.error("kernel", "analyze", inputs))

@@ -7,13 +7,18 @@
 #include "codec/csv/csv.h"
 #include "kernel/workload/system.h"
 
+/* Each mean is followed by its low and its high. */
 static bool is_mean(const char *name)
 {
+    static const char *const endings[] = { "Bw", "Flops", "Ops" };
     size_t size = strlen(name);
 
-    return size && !strchr(name, ',') && strcasecmp(name, "device") != 0 &&
-           !(size > 3 && strcasecmp(name + size - 3, "Low") == 0) &&
-           !(size > 4 && strcasecmp(name + size - 4, "High") == 0);
+    for (size_t i = 0; i < GS_COUNT(endings) && !strchr(name, ','); i++) {
+        if (size > strlen(endings[i]) &&
+            strcasecmp(name + size - strlen(endings[i]), endings[i]) == 0)
+            return true;
+    }
+    return false;
 }
 
 static int take_row(void *user, size_t worker, const struct gs_csv_row *row, struct gs_error *err)

@@ -186,15 +186,22 @@ int workload_take_row(const struct workload_csv *file, size_t worker, const stru
     struct workload_faults *faults = &file->faults[worker];
     const size_t *columns = file->columns;
     struct gs_slice guid = gs_csv_text(row, columns[WORKLOAD_GUID]);
+    struct gs_slice name = gs_csv_trimmed(gs_csv_text(row, columns[WORKLOAD_KERNEL]));
     struct instant start, end;
+    int64_t id;
 
+    if (!name.size || (gs_csv_integer(row, columns[WORKLOAD_ID], &id) != GS_CSV_NUMBER &&
+                       columns[WORKLOAD_ID] != GS_CSV_NO_COLUMN)) {
+        *out = (struct workload_row){ GS_NONE };
+        faults->strays++;
+        return 0;
+    }
     if (take_time(file, worker, row, columns[WORKLOAD_START], &start, err) ||
         take_time(file, worker, row, columns[WORKLOAD_END], &end, err))
         return -1;
     *out = (struct workload_row){
-        .kernel = workload_kernel_number(
-            file->reader, gs_csv_trimmed(gs_csv_text(row, columns[WORKLOAD_KERNEL]))),
-        .id = take_integer(faults, row, columns[WORKLOAD_ID]),
+        .kernel = workload_kernel_number(file->reader, name),
+        .id = id,
         .gpu = take_gpu(faults, row, columns[WORKLOAD_GPU]),
         .process = guid.size ? (int64_t)(gs_hash_bytes(guid.data, guid.size, 0) >> 1)
                              : take_integer(faults, row, columns[WORKLOAD_PROCESS]),
@@ -214,7 +221,7 @@ int workload_take_row(const struct workload_csv *file, size_t worker, const stru
 static void note_faults(const struct workload_csv *file, const char *name)
 {
     const struct workload_faults *first = NULL;
-    int64_t count = 0;
+    int64_t count = 0, strays = 0;
 
     for (size_t i = 0; i < file->reader->context->threads; i++) {
         const struct workload_faults *faults = &file->faults[i];
@@ -222,8 +229,12 @@ static void note_faults(const struct workload_csv *file, const char *name)
         if (faults->count && (!first || faults->line < first->line))
             first = faults;
         count += faults->count;
+        strays += faults->strays;
         file->pass->may_have_gaps |= faults->has_gaps;
     }
+    if (strays)
+        workload_note(file->reader, "warn", "malformed-records", strays,
+                      "Rows of %s without a kernel's name or a dispatch id are left out", name);
     if (first)
         workload_note(file->reader, "warn", "mistyped-values", count,
                       "Cells of %s that are no numbers count as empty: %s", name, first->example);

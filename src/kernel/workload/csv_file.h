@@ -25,6 +25,7 @@ struct workload_faults {
     GS_WORKER_ALIGNED int64_t count;
     int64_t line; /* of the first */
     char example[160];
+    int64_t strays; /* rows that are no dispatch */
     bool has_gaps;
 };
 
@@ -56,6 +57,7 @@ static inline double workload_take_value(struct workload_faults *faults,
     return value;
 }
 
+/* A row that names no kernel or dispatch, such as a total, gets the kernel GS_NONE. */
 int workload_take_row(const struct workload_csv *file, size_t worker, const struct gs_csv_row *row,
                       struct workload_row *out, struct gs_error *err);
 

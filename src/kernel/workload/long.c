@@ -68,15 +68,16 @@ static int begin_run(const struct gathering *gathering, size_t index, const stru
 
     if (workload_take_row(gathering->file, index, row, &run.row, err))
         return -1;
+    worker->is_in_run = run.row.kernel != GS_NONE;
+    if (!worker->is_in_run)
+        return 0;
     gs_buffer_clear(&worker->run_text);
-    gs_buffer_add_text(&worker->run_text, "");
     for (size_t i = 0; i < GS_COUNT(run_roles); i++) {
         struct gs_slice field = gs_csv_text(row, gathering->file->columns[run_roles[i]]);
 
         gs_buffer_add(&worker->run_text, field.data, field.size);
         worker->run_sizes[i] = field.size;
     }
-    worker->is_in_run = true;
     return !worker->run_text.failed && gs_vector_push(&worker->runs, run) ? 0 : gs_fail_memory(err);
 }
 
@@ -93,6 +94,8 @@ static int take_row(void *user, size_t index, const struct gs_csv_row *row, stru
     }
     if (!continues_run(file, worker, row) && begin_run(gathering, index, row, err))
         return -1;
+    if (!worker->is_in_run)
+        return 0;
 
     int64_t counter = gs_string_add(&worker->counters, name);
     struct reading reading = {
