@@ -67,9 +67,11 @@ static int check_needs(const struct gs_recorder *recorder, const struct gs_call 
             return gs_hint(err, "Add --stalls, or leave it out.");
         }
     }
-    if (gs_call_has(call, "stalls") && !gs_recorder_traces(recorder, "cuda")) {
-        gs_error_set(err, 0, GS_ERROR_USAGE, "--stalls needs cuda, which --trace leaves out");
-        return gs_hint(err, "Add cuda to --trace.");
+    if (gs_call_has(call, "stalls") && !gs_recorder_traces(recorder, "cuda") &&
+        !gs_recorder_traces(recorder, "rocm")) {
+        gs_error_set(err, 0, GS_ERROR_USAGE,
+                     "--stalls needs cuda or rocm, which --trace leaves out");
+        return gs_hint(err, "Add one of them to --trace.");
     }
     return 0;
 }
@@ -110,13 +112,19 @@ static void pass_libraries(struct gs_recorder *recorder)
     gs_recorder_set(recorder, "cuda", "1");
 }
 
+/* On a machine with AMD's driver, --stalls may be meant for that. */
+static bool is_wanted(const struct gs_recorder *recorder, const struct gs_call *call)
+{
+    return gs_recorder_is_asked_for(recorder, "cuda") ||
+           (gs_call_has(call, "stalls") && access("/dev/kfd", F_OK) != 0);
+}
+
 static int prepare(struct gs_recorder *recorder, const struct gs_call *call, void **state,
                    struct gs_error *err)
 {
     struct gs_arena *arena = gs_recorder_arena(recorder);
     bool is_completing = gs_recorder_is_completing(recorder);
-    bool is_asked_for = !is_completing &&
-                        (gs_recorder_is_asked_for(recorder, "cuda") || gs_call_has(call, "stalls"));
+    bool is_asked_for = !is_completing && is_wanted(recorder, call);
 
     if (!is_completing) {
         if (pass_flags(recorder, call, err))
