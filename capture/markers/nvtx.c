@@ -14,30 +14,20 @@ enum {
     POSIX_THREAD_RESOURCE = 0x10004,
 };
 
-struct typed_message {
-    enum {
-        NO_MESSAGE,
-        NARROW_MESSAGE,
-        WIDE_MESSAGE,
-        REGISTERED_MESSAGE
-    } type;
-    void *value;
-};
-
 struct event_attributes {
     uint16_t version, size;
     uint32_t category;
     uint32_t color_type, color;
     uint32_t payload_type;
     uint64_t payload;
-    struct typed_message message;
+    struct message message;
 };
 
 struct resource_attributes {
     uint16_t version, size;
     int32_t type;
     uint64_t identifier;
-    struct typed_message message;
+    struct message message;
 };
 
 typedef void (*any_function)(void);
@@ -47,19 +37,9 @@ struct callbacks_table {
     int (*get_module)(int module, any_function ***slots, unsigned *count);
 };
 
-#define NARROW(value) ((struct message){ .text = (value) })
-#define WIDE(value) ((struct message){ .wide = (value) })
-
-static struct message message_of(struct typed_message message)
-{
-    return (struct message){ message.type == NARROW_MESSAGE ? message.value : NULL,
-                             message.type == WIDE_MESSAGE ? message.value : NULL,
-                             message.type == REGISTERED_MESSAGE ? message.value : NULL };
-}
-
 static struct message message_in(const struct event_attributes *attributes)
 {
-    return attributes ? message_of(attributes->message) : NARROW(NULL);
+    return attributes ? attributes->message : NARROW(NULL);
 }
 
 static uint32_t track_of(const struct name *domain)
@@ -166,7 +146,7 @@ static void *name_resource(struct name *domain, const struct resource_attributes
     if (resource && (resource->type == NATIVE_THREAD_RESOURCE ||
                      (resource->type == POSIX_THREAD_RESOURCE &&
                       resource->identifier == (uint64_t)pthread_self())))
-        name_thread(thread_meant_by((uint32_t)resource->identifier), message_of(resource->message));
+        name_thread(thread_meant_by((uint32_t)resource->identifier), resource->message);
     return NULL;
 }
 

@@ -46,9 +46,11 @@ static const char *to_utf8(const wchar_t *wide, char out[WIDE_TEXT_BYTES])
 
 static const char *text_of(struct message message, char room[WIDE_TEXT_BYTES])
 {
-    if (message.registered)
+    if (message.type == REGISTERED_MESSAGE && message.registered)
         return message.registered->text;
-    return message.wide ? to_utf8(message.wide, room) : message.text;
+    if (message.type == WIDE_MESSAGE && message.wide)
+        return to_utf8(message.wide, room);
+    return message.type == NARROW_MESSAGE ? message.text : NULL;
 }
 
 static struct name *find_or_add(const char *text)
@@ -151,10 +153,11 @@ static inline uint32_t label_of(struct gsc_thread *thread, struct name *domain,
         define_name(thread, GS_REC_DOMAIN, id, domain->text);
         atomic_store_explicit(&domain->defined_in, this_fork, memory_order_relaxed);
     }
-    if (message.registered)
+    if (message.type == REGISTERED_MESSAGE && message.registered)
         return label_of_registered(thread, id, sort, message.registered);
-    return message.wide ? label_of_wide(thread, id, sort, message.wide)
-                        : label_of_text(thread, id, sort, message.text);
+    if (message.type == WIDE_MESSAGE && message.wide)
+        return label_of_wide(thread, id, sort, message.wide);
+    return label_of_text(thread, id, sort, message.type == NARROW_MESSAGE ? message.text : NULL);
 }
 
 void range_mark(struct name *domain, struct message message)

@@ -23,12 +23,23 @@ struct name {
     char text[];
 };
 
-/* At most one member is set. */
+/* As NVTX lays it out and numbers it. It is small enough to pass in registers. */
 struct message {
-    const char *text;
-    const wchar_t *wide;
-    struct name *registered;
+    enum {
+        NO_MESSAGE,
+        NARROW_MESSAGE,
+        WIDE_MESSAGE,
+        REGISTERED_MESSAGE
+    } type;
+    union {
+        const char *text;
+        const wchar_t *wide;
+        struct name *registered;
+    };
 };
+
+#define NARROW(value) ((struct message){ NARROW_MESSAGE, .text = (value) })
+#define WIDE(value) ((struct message){ WIDE_MESSAGE, .wide = (value) })
 
 /* NULL without a text, or when memory runs out. A NULL domain is the default one. */
 struct name *name_of(struct message message);

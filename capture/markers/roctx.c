@@ -125,7 +125,7 @@ static void remark_on_cut_range(void)
 HOOK(void, roctxMarkA, (const char *text))
 {
     prepare();
-    range_mark(NULL, (struct message){ text });
+    range_mark(NULL, NARROW(text));
     if (real.mark)
         real.mark(text);
 }
@@ -134,7 +134,7 @@ HOOK(int, roctxRangePushA, (const char *text))
 {
     prepare();
 
-    int depth = range_push(NULL, track, (struct message){ text });
+    int depth = range_push(NULL, track, NARROW(text));
 
     return real.push ? real.push(text) : depth;
 }
@@ -152,7 +152,7 @@ HOOK(uint64_t, roctxRangeStartA, (const char *text))
 {
     prepare();
 
-    uint64_t handle = range_start(NULL, (struct message){ text });
+    uint64_t handle = range_start(NULL, NARROW(text));
     uint64_t id = real.start ? real.start(text) : handle;
 
     if (real.start && handle && !remember(id, handle)) {
@@ -188,6 +188,6 @@ HOOK(int, roctxProfilerResume, (uint64_t thread_id))
 HOOK(int, roctxNameOsThread, (const char *text))
 {
     prepare();
-    name_thread(gettid(), (struct message){ text });
+    name_thread(gettid(), NARROW(text));
     return real.name_thread ? real.name_thread(text) : 0;
 }
