@@ -65,6 +65,11 @@ GSC_EXPORT void gsc_event(struct gsc_thread *thread, uint32_t label, int64_t sta
 GSC_EXPORT int gsc_begin(struct gsc_thread *thread, uint32_t track, uint32_t label);
 GSC_EXPORT int gsc_end(struct gsc_thread *thread, uint32_t track,
                        const struct gs_rec_fields *fields);
+/* Those two, with a quicker reading of gsc_now's clock. */
+GSC_EXPORT int gsc_begin_by(struct gsc_thread *thread, uint32_t track, uint32_t label,
+                            int64_t (*clock)(void));
+GSC_EXPORT int gsc_end_at(struct gsc_thread *thread, uint32_t track,
+                          const struct gs_rec_fields *fields, int64_t end);
 /* The same for an event that any thread may end. The handle is never 0. */
 GSC_EXPORT uint64_t gsc_start(struct gsc_thread *thread, uint32_t label);
 GSC_EXPORT void gsc_stop(struct gsc_thread *thread, uint64_t handle);

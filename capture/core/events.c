@@ -28,13 +28,18 @@ void gsc_event(struct gsc_thread *thread, uint32_t label, int64_t start, int64_t
     log_event(thread, label, start, end, fields);
 }
 
-void gsc_note_beginning(struct gs_log_open_event *place, uint32_t label)
+static inline void note_beginning(struct gs_log_open_event *place, uint32_t label, int64_t now)
 {
-    place->start = gsc_now();
+    place->start = now;
     atomic_signal_fence(memory_order_release);
     place->label = label;
     if (label & GS_LOG_TRIGGER_BIT)
         gs_log_trigger(gsc_control, true, place->start);
+}
+
+void gsc_note_beginning(struct gs_log_open_event *place, uint32_t label)
+{
+    note_beginning(place, label, gsc_now());
 }
 
 static inline void log_ending(struct gsc_thread *thread, struct gs_log_open_event event,
@@ -79,7 +84,7 @@ static inline size_t find_track(const struct gsc_thread *thread, uint32_t track)
     return count;
 }
 
-int gsc_begin(struct gsc_thread *thread, uint32_t track, uint32_t label)
+int gsc_begin_by(struct gsc_thread *thread, uint32_t track, uint32_t label, int64_t (*clock)(void))
 {
     if (!has_log(thread) ||
         (thread->open_count == GS_LOG_OPEN_EVENTS + thread->deep_capacity && !deepen(thread))) {
@@ -92,14 +97,19 @@ int gsc_begin(struct gsc_thread *thread, uint32_t track, uint32_t label)
 
     place->track = track;
     place->depth = outer ? gsc_open_at(thread, outer - 1)->depth + 1 : 0;
-    gsc_note_beginning(place, label);
+    note_beginning(place, label, clock());
     gsc_set_open_count(thread, thread->open_count + 1);
     return place->depth;
 }
 
-int gsc_end(struct gsc_thread *thread, uint32_t track, const struct gs_rec_fields *fields)
+int gsc_begin(struct gsc_thread *thread, uint32_t track, uint32_t label)
 {
-    int64_t end = gsc_now();
+    return gsc_begin_by(thread, track, label, gsc_now);
+}
+
+int gsc_end_at(struct gsc_thread *thread, uint32_t track, const struct gs_rec_fields *fields,
+               int64_t end)
+{
     size_t next = find_track(thread, track);
 
     if (!next)
@@ -112,6 +122,11 @@ int gsc_end(struct gsc_thread *thread, uint32_t track, const struct gs_rec_field
     gsc_set_open_count(thread, thread->open_count - 1);
     log_ending(thread, event, end, fields);
     return event.depth;
+}
+
+int gsc_end(struct gsc_thread *thread, uint32_t track, const struct gs_rec_fields *fields)
+{
+    return gsc_end_at(thread, track, fields, gsc_now());
 }
 
 void gsc_abandon_events(struct gsc_thread *thread)

@@ -166,7 +166,8 @@ void range_mark(struct name *domain, struct message message)
 
     if (!thread)
         return;
-    gsc_event(thread, label_of(thread, domain, RANGE_MARK, message), gsc_now(), GS_REC_NONE, NULL);
+    gsc_event(thread, label_of(thread, domain, RANGE_MARK, message), range_time(), GS_REC_NONE,
+              NULL);
     gsc_leave(thread);
 }
 
@@ -177,7 +178,8 @@ int range_push(struct name *domain, uint32_t track, struct message message)
     if (!thread)
         return -1;
 
-    int depth = gsc_begin(thread, track, label_of(thread, domain, RANGE_PUSHED, message));
+    int depth =
+        gsc_begin_by(thread, track, label_of(thread, domain, RANGE_PUSHED, message), range_time);
 
     gsc_leave(thread);
     return depth;
@@ -190,7 +192,7 @@ int range_pop(uint32_t track)
     if (!thread)
         return -1;
 
-    int depth = gsc_end(thread, track, NULL);
+    int depth = gsc_end_at(thread, track, NULL, range_time());
 
     gsc_leave(thread);
     return depth;

@@ -41,6 +41,9 @@ struct message {
 #define NARROW(value) ((struct message){ NARROW_MESSAGE, .text = (value) })
 #define WIDE(value) ((struct message){ WIDE_MESSAGE, .wide = (value) })
 
+/* The time, for what stays on one thread. */
+int64_t range_time(void);
+
 /* NULL without a text, or when memory runs out. A NULL domain is the default one. */
 struct name *name_of(struct message message);
 void name_thread(int64_t thread_id, struct message message);
