@@ -30,7 +30,8 @@ for disassembler in "$(command -v nvdisasm)" "${nvcc%/*}/nvdisasm" .tools/cuda-1
 done
 
 # What gpuscope links and what it opens later, but not the parts of glibc, which must be the host's.
-mapfile -t opened < <(PATH=$PATH:/sbin ldconfig -p | awk '$1 == "libdw.so.1" && /64/ { print $NF }')
+mapfile -t opened < <(PATH=$PATH:/sbin ldconfig -p |
+    awk '$1 ~ /^lib(dw\.so\.1|unwind\.so\.8)$/ && /64/ { print $NF }')
 {
     printf '%s\n' "${opened[@]}"
     ldd "$pack/gpuscope" "$pack/cuda_heat" "${opened[@]}" | awk '$2 == "=>" { print $3 }'
