@@ -72,8 +72,8 @@ int gs_source_open(struct gs_source *source, const char *path, struct gs_error *
 {
     struct gs_byte_stream stream;
 
-    *source = (struct gs_source){ path, gs_is_folder(path),
-                                  .head = calloc(1, GS_SOURCE_HEAD_BYTES + 1) };
+    *source =
+        (struct gs_source){ path, gs_is_folder(path), .head = calloc(1, GS_SOURCE_HEAD_BYTES + 1) };
     if (!source->head)
         return gs_fail_memory(err);
     if (source->is_folder)

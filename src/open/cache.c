@@ -89,8 +89,8 @@ static const char *absolute_path(const char *input, struct gs_arena *arena)
 }
 
 /* `beside` is NULL where the input's own folder will not do. */
-static void choose_folders(struct gs_cache *cache, const char *beside, const char *title, uint64_t hash,
-                           struct gs_arena *arena)
+static void choose_folders(struct gs_cache *cache, const char *beside, const char *title,
+                           uint64_t hash, struct gs_arena *arena)
 {
     const char *chosen = setting("GPUSCOPE_CACHE"), *shared = setting("XDG_CACHE_HOME"),
                *home = setting("HOME");
@@ -113,7 +113,8 @@ static void choose_folders(struct gs_cache *cache, const char *beside, const cha
 void gs_cache_locate(struct gs_cache *cache, const char *input, struct gs_arena *arena)
 {
     const char *path = absolute_path(input, arena);
-    const char *parent = path ? gs_arena_copy(arena, path, (size_t)(gs_base_name(path) - path)) : NULL;
+    const char *parent =
+        path ? gs_arena_copy(arena, path, (size_t)(gs_base_name(path) - path)) : NULL;
 
     *cache = (struct gs_cache){ 0 };
     if (parent)

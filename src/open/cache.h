@@ -19,7 +19,8 @@ struct gs_cache {
 void gs_cache_locate(struct gs_cache *cache, const char *input, struct gs_arena *arena);
 
 /* For several inputs, which have no place of their own. Their order does not matter. */
-void gs_cache_locate_list(struct gs_cache *cache, const char *const *inputs, size_t count, struct gs_arena *arena);
+void gs_cache_locate_list(struct gs_cache *cache, const char *const *inputs, size_t count,
+                          struct gs_arena *arena);
 
 /* `number` is an errno value. */
 void gs_error_set_cache_write(struct gs_error *err, int number, const char *folder);

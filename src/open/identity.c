@@ -61,7 +61,8 @@ static uint64_t hash_log(const char *path, uint64_t *size)
     return hash_path(log, FILE_SAMPLES, size);
 }
 
-static int hash_listing(struct gs_paths paths, uint64_t *identity, uint64_t *size, struct gs_error *err)
+static int hash_listing(struct gs_paths paths, uint64_t *identity, uint64_t *size,
+                        struct gs_error *err)
 {
     struct gs_arena arena = { 0 };
     gs_listing listing = { 0 };
@@ -81,7 +82,8 @@ static int hash_listing(struct gs_paths paths, uint64_t *identity, uint64_t *siz
     return rc;
 }
 
-int gs_paths_identity(struct gs_paths paths, uint64_t *identity, uint64_t *size, struct gs_error *err)
+int gs_paths_identity(struct gs_paths paths, uint64_t *identity, uint64_t *size,
+                      struct gs_error *err)
 {
     const char *path = paths.items[0];
     uint64_t total = 0, file_size;

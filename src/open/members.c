@@ -29,8 +29,9 @@ static bool is_named_as_trace(const char *path)
 {
     const char *dot = strrchr(gs_base_name(path), '.');
 
-    return dot && gs_is_one_of(gs_slice_of(dot + 1), "json,gz,zst,db,rpd,sqlite,csv,pftrace,proto,"
-                                                     "perfetto-trace,nsys-rep,qdrep");
+    return dot &&
+           gs_is_one_of(gs_slice_of(dot + 1), "gspart,json,gz,zst,db,rpd,sqlite,csv,pftrace,proto,"
+                                              "perfetto-trace,nsys-rep,qdrep");
 }
 
 /* Under these names, what cannot be told for a trace is one that is cut off early, or packed in
@@ -45,6 +46,7 @@ static bool is_named_by_profiler(const char *path)
         "_results.json",
         ".trace.json",
         ".rpd",
+        ".gspart",
         ".pftrace",
         ".perfetto-trace",
     };

@@ -36,8 +36,8 @@ static bool is_in_same_folder(const char *path, const char *other)
 
 static bool is_of_run(const struct gs_run *run, struct gs_slice name, const struct gs_source *other)
 {
-    struct gs_slice its_name = run->importer->recognises(other) ? run->importer->run_name(other)
-                                                                : (struct gs_slice){ 0 };
+    struct gs_slice its_name =
+        run->importer->recognises(other) ? run->importer->run_name(other) : (struct gs_slice){ 0 };
 
     return its_name.data && its_name.size == name.size &&
            memcmp(its_name.data, name.data, name.size) == 0;
@@ -79,9 +79,9 @@ static void take_content(const struct gs_run_finder *finder, size_t folder)
     size_t size = strlen(entries[folder].path);
 
     size -= entries[folder].path[size - 1] == '/';
-    for (size_t i = folder + 1; i < finder->listing->count && !entries[i].is_given &&
-                                strncmp(entries[i].path, entries[folder].path, size) == 0 &&
-                                entries[i].path[size] == '/';
+    for (size_t i = folder + 1;
+         i < finder->listing->count && !entries[i].is_given &&
+         strncmp(entries[i].path, entries[folder].path, size) == 0 && entries[i].path[size] == '/';
          i++)
         take(finder, i);
 }
@@ -114,7 +114,7 @@ void gs_run_close(struct gs_run *run)
 struct gs_slice gs_run_stem(const struct gs_run *run, const struct gs_entry *entry)
 {
     static const char *const endings[] = {
-        "/",       ".gz",    ".zst",     ".json",     ".chrome", ".db",    ".csv",     ".rpd",
+        "/",       ".gz",     ".zst",     ".json",     ".chrome", ".db",    ".csv",     ".rpd",
         ".sqlite", "_pqtdir", ".pftrace", ".nsys-rep", ".qdrep",  ".proto", "_results", "_",
     };
     struct gs_slice stem = gs_slice_of(entry->path);
@@ -123,7 +123,8 @@ struct gs_slice gs_run_stem(const struct gs_run *run, const struct gs_entry *ent
                                : (struct gs_slice){ 0 };
 
     if (name.data)
-        stem.size = gs_min_size(stem.size, (size_t)(gs_base_name(entry->path) - entry->path) + name.size);
+        stem.size =
+            gs_min_size(stem.size, (size_t)(gs_base_name(entry->path) - entry->path) + name.size);
     for (size_t i = 0; i < GS_COUNT(endings); i++)
         stem = gs_without_suffix(stem, endings[i]);
     return stem;

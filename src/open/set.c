@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/text.h"
+#include "import/recording/recording.h"
 #include "open/cache.h"
 #include "open/passes.h"
 #include "open/twins.h"
@@ -96,6 +97,25 @@ static struct gs_file describe(const struct gs_members *members, const struct gs
                          (int64_t)run->entry);
 }
 
+/* The recording's part in whose companion folder the run lies, or NULL. */
+static const struct gs_merged *find_leader(const struct gs_members *members, size_t index,
+                                           const struct gs_merged *merged)
+{
+    const struct gs_entry *entries = members->set->finder.listing->items;
+    const char *path = entries[members->runs.items[index].entry].path;
+
+    for (size_t i = 0; strstr(path, GS_COMPANION_SUFFIX "/") && i < members->runs.count; i++) {
+        const struct gs_member_run *run = &members->runs.items[i];
+        struct gs_slice stem =
+            gs_without_suffix(gs_slice_of(entries[run->entry].path), GS_PART_SUFFIX);
+
+        if (run->importer == &gs_recording_importer && strncmp(path, stem.data, stem.size) == 0 &&
+            gs_starts_with(path + stem.size, GS_COMPANION_SUFFIX "/"))
+            return &merged[i];
+    }
+    return NULL;
+}
+
 /* `files` are the events part's, when this is the samples part. */
 static int merge_members(const struct gs_members *members, const struct gs_file *files,
                          struct gs_error *err)
@@ -110,8 +130,8 @@ static int merge_members(const struct gs_members *members, const struct gs_file 
         const struct gs_member_run *run = &members->runs.items[i];
 
         merged[i] = (struct gs_merged){ run->trace, files ? files[i] : describe(members, run),
-                                        run->is_counter_pass };
-        if (run->importer != importer)
+                                        run->is_counter_pass, find_leader(members, i, merged) };
+        if (run->importer != importer && !merged[i].leader)
             importer = &gs_mixed_formats;
     }
 

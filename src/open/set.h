@@ -7,13 +7,14 @@
 
 struct gs_set {
     struct gs_run_finder finder;
-    const char *title;      /* for messages */
-    int scratch;            /* a folder for those parts, or -1 for memory */
+    const char *title; /* for messages */
+    int scratch;       /* a folder for those parts, or -1 for memory */
     const char *scratch_path;
 };
 
 /* Fails if the listing has no trace. Both leave the builder to be finished. */
-int gs_set_import_events(const struct gs_set *set, struct gs_builder *builder, struct gs_error *err);
+int gs_set_import_events(const struct gs_set *set, struct gs_builder *builder,
+                         struct gs_error *err);
 int gs_set_import_samples(const struct gs_set *set, const struct gs_trace *events,
                           struct gs_builder *builder, struct gs_error *err);
 

@@ -80,9 +80,15 @@ const char *gs_recorder_program(const struct gs_recorder *recorder);
 /* The recording's folder, absolute; and this launcher's name in it: "main" or "rank-3". */
 const char *gs_recorder_folder(const struct gs_recorder *recorder);
 const char *gs_recorder_name(const struct gs_recorder *recorder);
+/* The folder in the recording for another profiler's files; NULL when memory runs out. */
+const char *gs_companion_folder(const struct gs_recorder *recorder);
 
 /* From `attach` on. */
 
+/* The clock of all records. */
+int64_t gs_boot_time(void);
+/* Says that the companion folder got files. */
+void gs_recorder_add_companion(struct gs_recorder *recorder, int64_t file_count);
 const char *gs_recorder_log_folder(const struct gs_recorder *recorder);
 /* `poll` is called soon after the descriptor becomes readable. A hang-up ends the watch. */
 void gs_recorder_watch(struct gs_recorder *recorder, int fd);

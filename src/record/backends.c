@@ -3,6 +3,8 @@
 #include "record/cpu/cpu.h"
 #include "record/functions/functions.h"
 #include "record/system/system.h"
+#include "record/rocm/rocm.h"
+#include "record/telemetry/telemetry.h"
 
 /* Libraries are preloaded in this order. */
 /* clang-format off */
@@ -13,6 +15,8 @@ const struct gs_backend *const gs_backends[] = {
     &gs_cuda_backend,
     &gs_markers_backend,
     &gs_system_backend,
+    &gs_rocm_backend,
+    &gs_telemetry_backend,
     NULL,
 };
 /* clang-format on */

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "import/recording/catalogue.h"
+#include "import/recording/recording.h"
 #include "record/record.h"
 #include "record/recorder.h"
 

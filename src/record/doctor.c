@@ -8,6 +8,7 @@
 #include "output/units.h"
 #include "query/common/query.h"
 #include "record/backend.h"
+#include "record/failures.h"
 #include "record/record.h"
 
 enum {
@@ -93,6 +94,21 @@ static bool examine_all(gs_checks *checks, struct gs_arena *arena)
     return has_all;
 }
 
+static bool explain(const char *message, gs_checks *checks, struct gs_result *result)
+{
+    for (const struct gs_known_failure *failure = gs_known_failures; failure->sign; failure++) {
+        if (strcasestr(message, failure->sign) &&
+            !gs_vector_push(
+                checks, (struct gs_check){ failure->sign, "off", failure->cause, failure->remedy }))
+            return false;
+    }
+    if (!checks->count)
+        gs_result_warn(result, "info", "failure-unknown",
+                       "That is no failure that gpuscope knows. Without --explain, doctor checks "
+                       "the machine.");
+    return true;
+}
+
 static void show(struct gs_result *result, const struct gs_check *rows, size_t count)
 {
     static const struct gs_view_column columns[] = {
@@ -112,12 +128,13 @@ static void show(struct gs_result *result, const struct gs_check *rows, size_t c
 static int run(const struct gs_call *call, struct gs_result *result, struct gs_error *err)
 {
     gs_checks checks = { 0 };
-    bool has_all = examine_all(&checks, &result->arena);
+    const char *message = gs_call_text(call, "explain");
+    bool has_all =
+        message ? explain(message, &checks, result) : examine_all(&checks, &result->arena);
     struct gs_check *rows = gs_shape_new(&check_shape, checks.count, &result->arena);
     struct data *data = gs_shape_new(&data_shape, 1, &result->arena);
     size_t count = checks.count;
 
-    (void)call;
     for (size_t i = 0; rows && i < count; i++)
         rows[i] = checks.items[i];
     gs_vector_free(&checks);
@@ -129,8 +146,15 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
     return 0;
 }
 
+static const struct gs_flag explain_flag = {
+    "explain", "MESSAGE",
+    "In place of the checks, say what an error of a driver or a vendor's tool means"
+};
+static const struct gs_flag *const flags[] = { &explain_flag, NULL };
+
 static const struct gs_example examples[] = {
     { "What can be recorded here", "doctor" },
+    { "Why a thread trace failed", "doctor --explain INVALID_SHADER_DATA" },
     { NULL },
 };
 
@@ -140,6 +164,7 @@ const struct gs_verb gs_verb_doctor = {
     .summary = "Say what can be recorded on this machine, and how to enable the rest",
     .description = "Looks for the drivers, libraries and permissions that each part of `record` "
                    "needs. It changes nothing.",
+    .flags = flags,
     .examples = examples,
     .effects = GS_READS | GS_EXECUTES,
     .data_shape = &data_shape,

@@ -11,6 +11,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "import/recording/recording.h"
 #include "record/recorder.h"
 
 #define FOLDER_SUFFIX ".gsrec"
@@ -75,6 +76,17 @@ const char *gs_note_path(const struct gs_recorder *recorder)
     return path ? path : "";
 }
 
+const char *gs_companion_folder(const struct gs_recorder *recorder)
+{
+    return gs_arena_printf(recorder->arena, "%s/%s" GS_COMPANION_SUFFIX, recorder->folder,
+                           recorder->name);
+}
+
+void gs_recorder_add_companion(struct gs_recorder *recorder, int64_t file_count)
+{
+    recorder->companion_files += file_count;
+}
+
 static int64_t world_size(void)
 {
     static const char *const variables[] = { "WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE",
@@ -106,8 +118,8 @@ static enum entry_sort sort_entry(const struct gs_recorder *recorder, const char
     size_t prefix = strlen("rank-");
     int64_t rank;
 
-    if (owner == name && !gs_ends_with(name, GS_PART_SUFFIX) && !gs_ends_with(name, ".rocprof") &&
-        !gs_ends_with(name, ".unpatched.txt"))
+    if (owner == name && !gs_ends_with(name, GS_PART_SUFFIX) &&
+        !gs_ends_with(name, GS_COMPANION_SUFFIX) && !gs_ends_with(name, ".unpatched.txt"))
         return FOREIGN;
     if (gs_slice_is(stem, "main"))
         return IN_THE_WAY;

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "import/recording/catalogue.h"
+#include "record/devices.h"
 #include "record/recorder.h"
 
 enum {

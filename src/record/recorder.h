@@ -91,7 +91,7 @@ struct gs_recorder {
     int64_t start, end;
     GS_VECTOR(uint8_t) label_kinds; /* by id */
     int64_t event_counts[GS_REC_KIND_COUNT], pending_counts[GS_REC_KIND_COUNT];
-    int64_t process_count, lost_records;
+    int64_t process_count, lost_records, companion_files;
     GS_VECTOR(struct gs_said_remark) remarks;
 };
 
@@ -176,11 +176,5 @@ void gs_store_definition(struct gs_recorder *recorder, const struct gs_recorded_
 /* Appends what has gathered to the parts, and frees its room in the logs. */
 void gs_flush_parts(struct gs_recorder *recorder);
 void gs_stop_writing(struct gs_recorder *recorder, int cause);
-
-/* devices.c */
-
-/* A GPU's place among the machine's, by its UUID or PCI address; either may be NULL. GS_NONE if it
- * cannot be told. */
-int64_t gs_physical_gpu(const char *uuid, const char *pci_address);
 
 #endif

@@ -209,6 +209,34 @@ static void allow_many_files(void)
     }
 }
 
+static void describe_word(struct gs_recorder *recorder, enum gs_rec_word_role role,
+                          const char *text)
+{
+    struct gs_rec_launch_word word = { { GS_REC_LAUNCH_WORD }, role };
+
+    if (text)
+        gs_recorder_define(recorder, NULL, &word.head, sizeof(word), &text, 1);
+}
+
+/* What it takes to run the program again on the same GPUs, and no other variable. */
+static void describe_launch(struct gs_recorder *recorder)
+{
+    static const char *const kept[] = { "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER",
+                                        "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
+                                        "GPU_DEVICE_ORDINAL" };
+    char *here = getcwd(NULL, 0);
+
+    describe_word(recorder, GS_REC_WORKING_DIR, here);
+    free(here);
+    for (size_t i = 0; i < recorder->call->operand_count; i++)
+        describe_word(recorder, i ? GS_REC_ARGUMENT : GS_REC_COMMAND, recorder->call->operands[i]);
+    for (size_t i = 0; i < GS_COUNT(kept); i++) {
+        if (getenv(kept[i]))
+            describe_word(recorder, GS_REC_VARIABLE,
+                          gs_arena_printf(recorder->arena, "%s=%s", kept[i], getenv(kept[i])));
+    }
+}
+
 static int attach(struct run *run, struct gs_error *err)
 {
     struct gs_recorder *recorder = run->recorder;
@@ -220,6 +248,7 @@ static int attach(struct run *run, struct gs_error *err)
     };
     recorder->process_count = 1;
     gs_describe_process(recorder, &recorder->first, gs_base_name(recorder->call->operands[0]));
+    describe_launch(recorder);
     gs_recorder_watch(recorder, run->child.signal_fd);
     gs_recorder_watch(recorder, recorder->wake_fd);
     for (size_t i = 0; gs_backends[i]; i++) {

@@ -15,7 +15,7 @@ struct row {
 
 struct auxiliary {
     const char *path;
-    int64_t rank, exit_status, duration_ns, process_count, size_bytes;
+    int64_t rank, exit_status, duration_ns, process_count, size_bytes, rocprof_file_count;
 };
 
 struct data {
@@ -40,6 +40,8 @@ static const struct gs_field auxiliary_fields[] = {
     AUXILIARY(duration_ns, GS_DURATION, GS_ALWAYS, "From the program's start to the capture's end"),
     AUXILIARY(process_count, GS_QUANTITY, GS_ALWAYS, "Processes that were recorded"),
     AUXILIARY(size_bytes, GS_BYTES, GS_ALWAYS, "Of the parts that this run wrote"),
+    AUXILIARY(rocprof_file_count, GS_QUANTITY, GS_OPTIONAL,
+              "Files of rocprofv3, whose events are not in the rows"),
 };
 static const struct gs_shape auxiliary_shape = GS_SHAPE(struct auxiliary, auxiliary_fields);
 
@@ -94,6 +96,8 @@ static const char *in_words(const struct data *data, struct gs_arena *arena)
         gs_buffer_printf(&text, "%s%s %s", i ? ", " : "", gs_human_count(rows[i].count).text,
                          rows[i].type);
     gs_buffer_add_text(&text, data->rows.count ? "." : "no events.");
+    if (run->rocprof_file_count != GS_NONE)
+        gs_buffer_add_text(&text, " What rocprofv3 wrote is in it too.");
     if (run->exit_status)
         gs_buffer_printf(&text, " The program's exit status was %d.", (int)run->exit_status);
     return gs_buffer_finish(&text, arena);
@@ -125,12 +129,13 @@ int gs_summarise_recording(const struct gs_recorder *recorder, int64_t status,
         return 0;
     *run = (struct auxiliary){ recorder->path, recorder->rank, status,
                                recorder->end - recorder->start, recorder->process_count };
+    run->rocprof_file_count = recorder->companion_files ? recorder->companion_files : GS_NONE;
     for (size_t i = 0; i < recorder->parts.count; i++)
         run->size_bytes += (int64_t)recorder->parts.items[i]->size;
     pass_on_remarks(recorder, result);
     gs_result_add_view(result,
                        (struct gs_view){ .shape = &row_shape, .footer = in_words(data, arena) });
-    if (count && gs_or(recorder->rank, 0) == 0)
+    if ((count || recorder->companion_files) && gs_or(recorder->rank, 0) == 0)
         gs_result_next_step(
             result, "See where the time went",
             gs_arena_printf(arena, "gpuscope %s", gs_shell_quoted(arena, recorder->path)));

@@ -1,11 +1,15 @@
 #include <errno.h>
 
+#include "query/flame/flame.h"
 #include "record/child.h"
 #include "record/cpu/cpu.h"
 #include "record/functions/functions.h"
+#include "record/pictures.h"
 #include "record/record.h"
+#include "record/rocm/rocm.h"
 #include "record/run.h"
 #include "record/summary.h"
+#include "record/telemetry/telemetry.h"
 
 enum {
     STATUS_NOT_EXECUTABLE = 126,
@@ -33,6 +37,7 @@ static int record(struct gs_recorder *recorder, struct gs_result *result, struct
     for (size_t i = 0; i < call->operand_count; i++)
         gs_recorder_push(recorder, &recorder->command, call->operands[i]);
     if (gs_read_record_options(recorder, err) || gs_plan_folder(recorder, err) ||
+        gs_check_pictures(recorder, err) ||
         gs_find_program(call->operands[0], recorder->arena, &recorder->program, err))
         return -1;
 
@@ -49,6 +54,8 @@ static int record(struct gs_recorder *recorder, struct gs_result *result, struct
                   : gs_run_unrecorded(recorder, &status, err))
         return -1;
     result->exit_status = (int)status;
+    if (is_chosen)
+        gs_draw_pictures(recorder, result);
     return gs_summarise_recording(recorder, status, result, err);
 }
 
@@ -75,6 +82,12 @@ static const struct gs_flag *const flags[] = {
          "PROGRAM.gsrec",
          .letter = 'o'),
     FLAG("force", NULL, "Replace the recording that is there"),
+    FLAG("flame", "PATH", "Also draw a flame graph, as SVG"),
+    FLAG("folded", "PATH", "Also write folded stacks; - is standard output"),
+    FLAG("weight", "WHAT",
+         "Of those: gpu, cpu, both or stall. Without it: stall if that is sampled, else all that "
+         "was recorded"),
+    FLAG("frames", "DETAIL", GS_FLAME_DETAIL_HELP, "standard", .letter = 'p'),
     FLAG("trace", "SOURCES",
          "A comma list of cuda, rocm, opencl, markers, mpi, nccl, omp and telemetry, which are the "
          "default, and locks, alloc and sched. Write default,locks to add one, -mpi to leave one "
@@ -102,6 +115,8 @@ static const struct gs_flag *const flags[] = {
     FLAG("sampling-period-exp", "N", "The same as 2^N GPU cycles, from 5 to 31", .integer = true),
     FLAG("show-all-stalls", NULL,
          "In a flame graph of stalls, also show the samples that issued an instruction"),
+    &gs_flag_telemetry_period,
+    GS_ROCM_FLAGS,
     FLAG("dry-run", NULL, "Print the command with its variables, and run nothing",
          .asks_for_document = true),
     NULL
@@ -109,6 +124,9 @@ static const struct gs_flag *const flags[] = {
 
 static const struct gs_example examples[] = {
     { "Record a program", "record -o run.gsrec -- ./app" },
+    { "From a program to its flame graph", "record --flame app.svg -- ./app" },
+    { "What would be run for a thread trace of one AMD kernel",
+      "record --att --kernel gemm --iteration 2 --dry-run -- ./app" },
     { "Five seconds of a long run, after it has warmed up",
       "record --delay 30s --duration 5s -- ./app" },
     { "The summary as JSON, on standard error", "record --format json -- ./app" },

@@ -109,6 +109,8 @@ void gs_builder_name_process(struct gs_builder *builder, int64_t process, int64_
 void gs_builder_place_process(struct gs_builder *builder, int64_t process, int64_t file);
 /* Returns its index. */
 int64_t gs_builder_add_gpu(struct gs_builder *builder, struct gs_gpu gpu);
+/* The same, but a GPU that has its host and id already only learns what it lacked. */
+int64_t gs_builder_share_gpu(struct gs_builder *builder, struct gs_gpu gpu);
 /* Says what is known of a device, which need not have events. GS_NONE keeps what was said before.
  */
 void gs_builder_add_device(struct gs_builder *builder, int64_t process, int64_t ordinal,

@@ -145,6 +145,27 @@ int64_t gs_builder_add_gpu(struct gs_builder *builder, struct gs_gpu gpu)
     return (int64_t)builder->gpus.count - 1;
 }
 
+int64_t gs_builder_share_gpu(struct gs_builder *builder, struct gs_gpu gpu)
+{
+    for (size_t i = builder->gpus.count; gpu.id != GS_NONE && i-- > 0;) {
+        struct gs_gpu *known = &builder->gpus.items[i];
+
+        if (known->host != gpu.host || known->id != gpu.id)
+            continue;
+        known->name = gs_or(known->name, gpu.name);
+        known->architecture = gs_or(known->architecture, gpu.architecture);
+        known->compute_units = gs_or(known->compute_units, gpu.compute_units);
+        known->wave_size = gs_or(known->wave_size, gpu.wave_size);
+        known->waves_per_unit = gs_or(known->waves_per_unit, gpu.waves_per_unit);
+        known->shared_bytes_per_unit =
+            gs_or(known->shared_bytes_per_unit, gpu.shared_bytes_per_unit);
+        known->memory_bytes = gs_or(known->memory_bytes, gpu.memory_bytes);
+        known->clock_hz = gs_or(known->clock_hz, gpu.clock_hz);
+        return (int64_t)i;
+    }
+    return gs_builder_add_gpu(builder, gpu);
+}
+
 void gs_builder_add_device(struct gs_builder *builder, int64_t process, int64_t ordinal,
                            int64_t gpu, int64_t name)
 {

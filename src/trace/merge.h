@@ -1,4 +1,4 @@
-/* Makes one trace of several. Processes never span files, so neither do correlation ids. */
+/* Makes one trace of several. A process spans files only where one has a leader. */
 #ifndef GS_TRACE_MERGE_H
 #define GS_TRACE_MERGE_H
 
@@ -8,6 +8,8 @@ struct gs_merged {
     const struct gs_trace *trace; /* NULL if the file adds nothing */
     struct gs_file file;
     bool adds_only_counters;
+    /* Optional: the file whose processes and clock this one's are, as another profiler saw them. */
+    const struct gs_merged *leader;
 };
 
 /* From a trace's first record to its last, be they only counters. */

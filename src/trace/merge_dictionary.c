@@ -82,11 +82,7 @@ static int64_t copy_gpu(const struct gs_merger *merger, struct gs_gpu gpu)
     gpu.host = host_of(merger, gpu.host);
     gpu.name = gs_merged_string(merger, gpu.name);
     gpu.architecture = gs_merged_string(merger, gpu.architecture);
-    for (size_t i = builder->gpus.count; gpu.id != GS_NONE && i-- > 0;) {
-        if (builder->gpus.items[i].host == gpu.host && builder->gpus.items[i].id == gpu.id)
-            return (int64_t)i;
-    }
-    return gs_builder_add_gpu(builder, gpu);
+    return gs_builder_share_gpu(builder, gpu);
 }
 
 static bool copy_devices(const struct gs_merger *merger)

@@ -61,11 +61,16 @@ static bool are_of_one_boot(const struct gs_trace *a, const struct gs_trace *b)
     return first > 0 && second > 0 && llabs(first - second) < MOST_ANCHOR_JITTER;
 }
 
+static const struct gs_merged *placed_as(const struct gs_merged *merged)
+{
+    return merged->leader ? merged->leader : merged;
+}
+
 static void align(struct gs_merged *own, const struct gs_merged *reference)
 {
-    const struct gs_trace *a = own->trace, *b = reference->trace;
+    const struct gs_trace *a = placed_as(own)->trace, *b = placed_as(reference)->trace;
 
-    if ((are_of_one_machine(a, b) || are_of_one_boot(a, b)) && may_share_clock(a, b)) {
+    if (a == b || ((are_of_one_machine(a, b) || are_of_one_boot(a, b)) && may_share_clock(a, b))) {
         own->file.alignment = GS_ALIGNED_SAME_CLOCK;
     } else if (wall_time_of(a) != GS_NONE && wall_time_of(b) != GS_NONE) {
         own->file.clock_offset = wall_time_of(a) - wall_time_of(b);
@@ -85,7 +90,7 @@ static size_t choose_reference(const struct gs_merged *merged, size_t count)
     size_t chosen = count;
 
     for (size_t i = 0; i < count; i++) {
-        if (gs_recorded_span(merged[i].trace).start == GS_NONE)
+        if (merged[i].leader || gs_recorded_span(merged[i].trace).start == GS_NONE)
             continue;
         if (wall_time_of(merged[i].trace) != GS_NONE)
             return i;
@@ -109,7 +114,7 @@ static void align_clocks(struct gs_builder *builder, struct gs_merged *merged, s
 
         if (&merged[i] != reference)
             align(&merged[i], reference);
-        if (!are_of_one_machine(merged[i].trace, reference->trace))
+        if (!are_of_one_machine(placed_as(&merged[i])->trace, reference->trace))
             facts->machine = GS_NONE;
         if (span.start == GS_NONE)
             continue;
@@ -155,7 +160,8 @@ static void remark_on_breaks(struct gs_builder *builder, const struct gs_merged 
     struct gs_buffer name = { 0 };
 
     for (size_t i = 0; i < count; i++) {
-        if (!is_on_timeline(&merged[i]) || !begins_after_a_break(merged, count, i))
+        if (merged[i].leader || !is_on_timeline(&merged[i]) ||
+            !begins_after_a_break(merged, count, i))
             continue;
         gs_buffer_clear(&name);
         gs_builder_get_string(builder, merged[i].file.path, &name);
@@ -180,18 +186,23 @@ static bool has_free_pids(const struct hosts *hosts, int64_t host, const struct 
     return true;
 }
 
-/* Files of one machine share a host, and so its GPUs, unless they also share a pid. */
-static bool number_hosts(struct hosts *hosts, struct gs_merged *merged)
+static struct gs_span hosts_of(const struct gs_trace *trace)
 {
-    const struct gs_trace *trace = merged->trace;
-    struct gs_span own = GS_NO_SPAN;
+    struct gs_span hosts = GS_NO_SPAN;
 
     for (size_t i = 0; i < trace->processes.count; i++) {
         int64_t host = gs_or(trace->processes.items[i].host, 0);
 
-        own = gs_span_join(own, (struct gs_span){ host, host });
+        hosts = gs_span_join(hosts, (struct gs_span){ host, host });
     }
+    return hosts;
+}
 
+/* Files of one machine share a host, and so its GPUs, unless they also share a pid. */
+static bool number_hosts(struct hosts *hosts, struct gs_merged *merged)
+{
+    const struct gs_trace *trace = merged->trace;
+    struct gs_span own = hosts_of(trace);
     int64_t least = gs_or(own.start, 0), others = gs_wrapping_add(gs_or(own.end, 0), -least);
     int64_t host = hosts->next;
 
@@ -235,7 +246,12 @@ bool gs_place_files(struct gs_builder *builder, struct gs_merged *merged, size_t
     remark_on_breaks(builder, merged, count);
     for (size_t i = 0; ok && i < count; i++) {
         describe_content(builder, &merged[i]);
-        ok = number_hosts(&hosts, &merged[i]);
+        ok = merged[i].leader || number_hosts(&hosts, &merged[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (merged[i].leader)
+            merged[i].file.host_offset = gs_wrapping_add(
+                merged[i].leader->file.host_offset, -gs_or(hosts_of(merged[i].trace).start, 0));
     }
     gs_tuple_map_free(&hosts.of_machine);
     gs_tuple_set_free(&hosts.taken);

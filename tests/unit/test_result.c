@@ -120,7 +120,9 @@ static const struct gs_verb verb = { "list", "list", .input = "TRACE", .flags = 
 static void expect_refusal(const char *input, const struct gs_setting *settings, size_t count,
                            const char *message)
 {
-    struct gs_call call = { &verb, { 1 }, input, .settings = settings, .setting_count = count };
+    struct gs_call call = {
+        &verb, { 1 }, &input, input != NULL, .settings = settings, .setting_count = count
+    };
     struct gs_result result;
     struct gs_error err;
 
@@ -142,7 +144,7 @@ GS_TEST(calls_that_break_the_declaration_are_refused)
 
 GS_TEST(a_damaged_cache_gets_a_second_run)
 {
-    struct gs_call call = { &verb, { 1 }, "a" };
+    struct gs_call call = { &verb, { 1 }, (const char *[]){ "a" }, 1 };
     struct gs_result result;
     struct gs_error err;
 

@@ -5,6 +5,7 @@ static const struct {
     enum gs_vendor vendor;
     gs_describer *describe;
 } formats[] = {
+    { "recording", GS_VENDOR_UNKNOWN, describe_recording },
     { "nsys", GS_VENDOR_NVIDIA, describe_nsys },
     { "rocpd", GS_VENDOR_AMD, describe_rocpd },
     { "rpd", GS_VENDOR_AMD },

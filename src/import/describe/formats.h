@@ -10,7 +10,7 @@ typedef int gs_describer(struct gs_description *description, struct gs_source *s
                          struct gs_error *err);
 
 gs_describer describe_nsys, describe_rocpd, describe_rocprof_csv, describe_rocprof_json,
-    describe_chrome, describe_perfetto;
+    describe_chrome, describe_perfetto, describe_recording;
 
 /* These copy into the arena. The first keeps an empty text, which the others take for missing. */
 const char *describe_word(struct gs_description *description, struct gs_slice text);

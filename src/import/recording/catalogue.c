@@ -16,6 +16,7 @@ static const size_t sizes[] = {
     [GS_REC_REMARK] = sizeof(struct gs_rec_remark),
     [GS_REC_END] = sizeof(struct gs_rec_end),
     [GS_REC_INSTRUCTION] = sizeof(struct gs_rec_instruction),
+    [GS_REC_LAUNCH_WORD] = sizeof(struct gs_rec_launch_word),
 };
 
 bool gs_is_sound_definition(const struct gs_rec_head *record)

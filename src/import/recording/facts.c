@@ -54,7 +54,7 @@ static void read_process(const struct recording_reader *reader, size_t place)
 
 /* The processes of a part share a GPU where the launcher found it at the same place. */
 static void read_device(const struct recording_reader *reader, const struct gs_rec_device *device,
-                        int64_t process, struct gs_tuple_map *gpus)
+                        int64_t process)
 {
     struct gs_gpu gpu = {
         0,
@@ -68,16 +68,10 @@ static void read_device(const struct recording_reader *reader, const struct gs_r
         device->memory_bytes,
         device->clock_hz,
     };
-    int64_t *index = gs_tuple_map_at(gpus, &gpu.id, GS_NONE);
+    int64_t index = gs_builder_share_gpu(reader->builder, gpu);
 
-    if (!index) {
-        gs_builder_fail_memory(reader->builder);
-        return;
-    }
-    if (*index == GS_NONE)
-        *index = gs_builder_add_gpu(reader->builder, gpu);
     if (device->ordinal != GS_NONE)
-        gs_builder_add_device(reader->builder, process, device->ordinal, *index, gpu.name);
+        gs_builder_add_device(reader->builder, process, device->ordinal, index, gpu.name);
 }
 
 /* "ranges were lost." gives the noun and verb apart from the rest, as the store keeps them. */
@@ -99,8 +93,7 @@ static void read_remark(struct recording_reader *reader, const struct gs_rec_rem
                           space ? gs_min(remark->count, INT64_C(1) << 40) : 1, 0, NULL);
 }
 
-static void read_owned(struct recording_reader *reader, const struct gs_definition *definition,
-                       struct gs_tuple_map *gpus)
+static void read_owned(struct recording_reader *reader, const struct gs_definition *definition)
 {
     const struct gs_rec_head *record = definition->record;
     const struct recording_meaning *owner =
@@ -109,7 +102,7 @@ static void read_owned(struct recording_reader *reader, const struct gs_definiti
     if (record->type == GS_REC_REMARK)
         read_remark(reader, (const struct gs_rec_remark *)record);
     else if (record->type == GS_REC_DEVICE && owner)
-        read_device(reader, (const struct gs_rec_device *)record, owner->value, gpus);
+        read_device(reader, (const struct gs_rec_device *)record, owner->value);
     else if (record->type == GS_REC_DOMAIN && owner)
         gs_builder_add_domain(reader->builder,
                               (struct gs_domain){ owner->value,
@@ -120,7 +113,6 @@ static void read_owned(struct recording_reader *reader, const struct gs_definiti
 void recording_read_facts(struct recording_reader *reader)
 {
     const struct gs_rec_catalogue *catalogue = &reader->catalogue;
-    struct gs_tuple_map gpus = { .keys.width = 1 };
 
     read_host(reader);
     for (size_t i = 0; i < catalogue->definitions.count; i++) {
@@ -130,8 +122,7 @@ void recording_read_facts(struct recording_reader *reader)
     if (reader->wants_samples)
         return;
     for (size_t i = 0; i < catalogue->definitions.count; i++)
-        read_owned(reader, &catalogue->definitions.items[i], &gpus);
-    gs_tuple_map_free(&gpus);
+        read_owned(reader, &catalogue->definitions.items[i]);
     gs_builder_remark(reader->builder, &unfinished, GS_KIND_COUNT, !catalogue->end, 0, NULL);
     gs_builder_remark(reader->builder, &end_only, GS_KIND_COUNT,
                       catalogue->index.head.kept_from != GS_NONE, 0, NULL);

@@ -9,7 +9,6 @@
 #include "import/recording/records.h"
 
 #define GS_PART_MAGIC "\x89GPUSCOPE PART\r\n"
-#define GS_PART_SUFFIX ".gspart"
 
 enum {
     GS_RECORDING_VERSION = 1,

@@ -4,6 +4,10 @@
 
 #include "import/importer.h"
 
+/* What rocprofv3 wrote of the run in NAME.gspart is in the folder NAME.rocprof beside it. */
+#define GS_PART_SUFFIX ".gspart"
+#define GS_COMPANION_SUFFIX ".rocprof"
+
 extern const struct gs_importer gs_recording_importer;
 
 /* GS_KIND_COUNT for a gs_rec_kind whose records are no events of the model. */

@@ -29,6 +29,7 @@ enum gs_rec_type {
     GS_REC_REMARK,
     GS_REC_END,
     GS_REC_INSTRUCTION,
+    GS_REC_LAUNCH_WORD,
     /* From here on they are in logs alone, and the launcher turns them into stored ones. */
     GS_REC_FIRST_RAW = 256,
 };
@@ -221,6 +222,19 @@ struct gs_rec_remark {
     uint16_t weight, kind; /* GS_REC_KIND_TEXT if it concerns every kind */
     uint32_t unused;
     int64_t count;
+};
+
+enum gs_rec_word_role {
+    GS_REC_WORKING_DIR,
+    GS_REC_COMMAND,
+    GS_REC_ARGUMENT,
+    GS_REC_VARIABLE, /* "NAME=value", of the few that choose devices */
+};
+
+/* How the program was started, a word at a time. Text: the word. */
+struct gs_rec_launch_word {
+    struct gs_rec_head head;
+    int64_t role;
 };
 
 /* The launcher finished the part. */

@@ -172,7 +172,7 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
     if (!flame)
         return gs_fail_memory(err);
     if (gs_result_keep(result, (struct gs_result_resource){ flame, release }, err) ||
-        flame_choice(call, "weight", "gpu, cpu, both, stall", FLAME_UNCHOSEN, &weight, err) ||
+        flame_choice(call, "weight", GS_FLAME_WEIGHTS, FLAME_UNCHOSEN, &weight, err) ||
         flame_plan_output(call, &result->arena, &flame->output, err))
         return -1;
 
@@ -208,6 +208,7 @@ static const struct gs_flag *const flags[] = {
     FLAG("exclude", "REGEX", "Drop stacks with a frame that contains a match", .repeatable = true),
     FLAG("focus", "REGEX", "Keep stacks from their outermost matching frame on",
          .repeatable = true),
+    FLAG("frames", "DETAIL", GS_FLAME_DETAIL_HELP, "full"),
     FLAG("diff", "BASE", "Compare with another trace or folded file"),
     FLAG("inverted", NULL,
          "Write each stack from its leaf, so that callers hang under what they call"),

@@ -76,6 +76,8 @@ static void make_stack_frame(struct flame_stacking *stacking, const struct gs_tr
     /* Addresses would split one function into many frames. A profiler's own remarks stay. */
     item->is_unresolved = !name || (label->flags & GS_LABEL_UNRESOLVED && name[0] != '[');
     item->is_tooling = is_tooling(module);
+    item->is_hidden = stacking->detail < flame_detail_of(item->is_unresolved ? NULL : name, module,
+                                                         label->flags & GS_LABEL_KERNEL_MODE);
     if (!item->is_unresolved)
         gs_buffer_add_text(&stacking->text, name);
     else if (module && module[0] == '[')
@@ -189,6 +191,8 @@ static uint32_t add_frames(struct flame_stacking *stacking, struct flame_labels 
         const struct flame_label *label =
             flame_label(stacking, labels, stacking->stack.items[depth]);
 
+        if (label->is_hidden)
+            continue;
         if (!label->is_unresolved ||
             label->frame.name != stacking->tree->nodes.items[node].frame.name)
             node = gs_tree_child(stacking->tree, node, label->frame);
@@ -215,7 +219,7 @@ uint32_t flame_add_callers(struct flame_stacking *stacking, uint32_t node, int64
     uint32_t api = flame_label(stacking, &stacking->events, label)->frame.name;
     size_t innermost = 0;
 
-    for (size_t depth = 0; depth < frames->count; depth++) {
+    for (size_t depth = 0; stacking->detail != FLAME_DEBUG && depth < frames->count; depth++) {
         const struct flame_label *frame = flame_label(stacking, labels, frames->items[depth]);
 
         if (frame->frame.name == api || (depth == innermost && frame->is_tooling))
@@ -249,6 +253,10 @@ uint32_t flame_add_operator_stack(struct flame_stacking *stacking, uint32_t node
 uint32_t flame_add_sample(struct flame_stacking *stacking, uint32_t node, int64_t stack)
 {
     read_stack(stacking, &stacking->samples, stack, &stacking->stack);
-    return stacking->stack.count ? add_frames(stacking, &stacking->samples, node, 0)
-                                 : flame_add_note(stacking, node, "[no stack]");
+
+    uint32_t leaf = add_frames(stacking, &stacking->samples, node, 0);
+
+    if (leaf != node)
+        return leaf;
+    return flame_add_note(stacking, node, stacking->stack.count ? "[hidden frames]" : "[no stack]");
 }

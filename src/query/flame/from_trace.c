@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "import/pc_samples/pc_samples.h"
 #include "output/units.h"
+#include "query/flame/flame.h"
 #include "query/flame/stacking.h"
 
 static bool has_gpu_work(const struct gs_trace *trace)
@@ -58,14 +59,16 @@ static int weigh(struct flame_stacking *stacking, enum flame_weight weight, stru
 static int prepare(struct flame_stacking *stacking, struct gs_error *err)
 {
     struct gs_query *query = stacking->query;
-    unsigned grouping, graphs;
+    unsigned grouping, graphs, detail;
 
     if (flame_choice(query->call, "group-by", "none, process, thread", FLAME_UNGROUPED, &grouping,
                      err) ||
         flame_choice(query->call, "graphs", "capture, launch", 0, &graphs, err) ||
+        flame_choice(query->call, "frames", GS_FLAME_DETAILS, FLAME_FULL, &detail, err) ||
         gs_filter_parse(query, GS_WORK_KINDS, &stacking->filter, err))
         return -1;
     stacking->grouping = grouping;
+    stacking->detail = detail;
     stacking->by_replay = graphs;
     stacking->finder.trace = query->trace;
     if (!flame_labels_begin(&stacking->events, query->trace))

@@ -14,12 +14,19 @@ enum flame_grouping {
     FLAME_BY_THREAD
 };
 
+enum flame_detail {
+    FLAME_MINIMAL,
+    FLAME_STANDARD,
+    FLAME_FULL,
+    FLAME_DEBUG
+};
+
 /* The labels of one part of the trace as frames, each made when it is first met. */
 struct flame_labels {
     const struct gs_trace *trace;
     struct flame_label {
         struct gs_frame frame;
-        bool is_made, is_mark, is_unresolved;
+        bool is_made, is_mark, is_unresolved, is_hidden;
         bool is_tooling; /* a frame of a profiler or a GPU driver */
     } * items;
 };
@@ -29,6 +36,7 @@ struct flame_stacking {
     struct gs_tree *tree; /* it also keeps the lack of memory */
     struct gs_filter filter;
     enum flame_grouping grouping;
+    enum flame_detail detail;
     bool by_replay; /* graphs hang under their launch, even where their capture is known */
     struct flame_labels events, samples;
     struct gs_stack_finder finder;
@@ -36,6 +44,9 @@ struct flame_stacking {
     struct gs_buffer text;
     int64_t too_deep; /* the most ranges and frames that one sweep left out */
 };
+
+/* detail.c: the least detail that shows a native frame. `name` is NULL for an unnamed one. */
+enum flame_detail flame_detail_of(const char *name, const char *module, bool is_kernel_mode);
 
 /* frames.c */
 

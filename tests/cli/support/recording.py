@@ -13,6 +13,7 @@ from .runner import BINARY, HANG_SECONDS, SANITIZER_REPORT
 
 PROGRAMS = BINARY.parent / "tests" / "programs"
 NOBODY = 65534
+PART_HEAD_BYTES = CHUNK_HEAD_BYTES = 48
 LAUNCHER_VARIABLES = ("RANK", "WORLD_SIZE", "OMPI_", "PMI", "SLURM_", "PALS_")
 
 
@@ -42,6 +43,22 @@ class Recording:
 
     def rows(self, verb, *flags):
         return self.gpuscope.rows(verb, self.path, *flags)
+
+    def row(self, verb, *flags):
+        return self.gpuscope.row(verb, self.path, *flags)
+
+    def unpacked(self):
+        """The records of all its parts, read as docs/recording-format.md describes them."""
+        frames = b""
+        for content in (path.read_bytes() for path in self.path.glob("*.gspart")):
+            at = PART_HEAD_BYTES
+            while at < len(content):
+                size = int.from_bytes(content[at + 8 : at + 12], "little")
+                frames += content[at + CHUNK_HEAD_BYTES : at + CHUNK_HEAD_BYTES + size]
+                at += CHUNK_HEAD_BYTES + size
+        if not shutil.which("zstd"):
+            pytest.skip("needs zstd")
+        return subprocess.check_output(["zstd", "-d"], input=frames)
 
     def sql(self, statement):
         """Tuples, in the order of the statement's columns."""

@@ -1,0 +1,58 @@
+/* Looks over what rocprofv3 wrote. */
+#include <sqlite3.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "open/listing.h"
+#include "record/rocm/rocprof.h"
+
+static bool scrub_tables(sqlite3 *db)
+{
+    static const char list[] =
+        "SELECT group_concat(printf('UPDATE \"%w\" SET environment = ''{}'';', m.name), '') "
+        "FROM sqlite_master m, pragma_table_info(m.name) c "
+        "WHERE m.type = 'table' AND m.name GLOB 'rocpd_info_process*' AND c.name = 'environment'";
+    sqlite3_stmt *query = NULL;
+    char *updates = NULL;
+
+    if (sqlite3_prepare_v2(db, list, -1, &query, NULL) == SQLITE_OK &&
+        sqlite3_step(query) == SQLITE_ROW)
+        updates = sqlite3_mprintf("PRAGMA secure_delete = ON; %s", sqlite3_column_text(query, 0));
+    sqlite3_finalize(query);
+
+    bool is_done = updates && sqlite3_exec(db, updates, NULL, NULL, NULL) == SQLITE_OK;
+
+    sqlite3_free(updates);
+    return is_done;
+}
+
+static bool scrub(const char *path)
+{
+    sqlite3 *db = NULL;
+    bool is_done =
+        sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE, NULL) == SQLITE_OK && scrub_tables(db);
+
+    sqlite3_close(db);
+    return is_done;
+}
+
+void rocprof_collect(const char *folder, struct rocprof_results *results)
+{
+    struct gs_arena arena = { 0 };
+    gs_listing listing = { 0 };
+    struct gs_error ignored;
+
+    *results = (struct rocprof_results){ 0 };
+    gs_list_paths((struct gs_paths){ &folder, 1 }, &arena, &listing, &ignored);
+    for (size_t i = 0; i < listing.count; i++) {
+        const struct gs_entry *entry = &listing.items[i];
+
+        results->files += !entry->is_folder;
+        results->thread_traces +=
+            entry->is_folder && gs_starts_with(gs_base_name(entry->path), "ui_output_");
+        if (!entry->is_folder && gs_ends_with(entry->path, ".db"))
+            results->unscrubbed += !scrub(entry->path);
+    }
+    gs_vector_free(&listing);
+    gs_arena_free(&arena);
+}
