@@ -125,8 +125,10 @@ int gs_summarise_recording(const struct gs_recorder *recorder, int64_t status,
     result->data = data;
     run->rank = recorder->rank;
     run->exit_status = status;
-    if (!recorder->parts.count)
+    if (!recorder->parts.count) {
+        gs_result_add_view(result, (struct gs_view){ .shape = &row_shape, .footer = "This rank was not recorded." });
         return 0;
+    }
     *run = (struct auxiliary){ recorder->path, recorder->rank, status,
                                recorder->end - recorder->start, recorder->process_count };
     run->rocprof_file_count = recorder->companion_files ? recorder->companion_files : GS_NONE;

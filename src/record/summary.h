@@ -5,7 +5,7 @@
 
 extern const struct gs_shape gs_record_data_shape;
 
-/* The answer of `record`. A rank that was left out has no parts, and says nothing. */
+/* The answer of `record`. A rank that was left out has no parts. */
 int gs_summarise_recording(const struct gs_recorder *recorder, int64_t status,
                            struct gs_result *result, struct gs_error *err);
 /* The answer of --dry-run: the command as a shell would take it. */

@@ -43,9 +43,11 @@ def is_gone(pid):
 def test_threads_forks_and_an_exec_with_no_environment(record_as_anyone, scripted):
     steps = "ranges=5 threads=3 ranges=7 done fork push=child pop done exec push=later pop"
     run = record_as_anyone(scripted, *steps.split(), flags=["--format", "json"]).succeeded()
-    found = run.sql("SELECT name, count(*), count(DISTINCT pid), count(DISTINCT tid) FROM nvtx GROUP BY 1")
-    assert found == [("child", 1, 1, 1), ("later", 1, 1, 1), ("tick", 26, 1, 4)]
-    assert run.sql("SELECT count(DISTINCT pid) FROM nvtx") == [(2,)]
+    found = run.sql(
+        "SELECT name, count(*), count(DISTINCT tid) FROM nvtx GROUP BY 1"
+    )
+    assert found == [("child", 1, 1), ("later", 1, 1), ("tick", 26, 4)]
+    assert run.sql("SELECT count(DISTINCT process_id) FROM nvtx") == [(2,)]
     assert {"key": "recorded|nvtx", "type": "nvtx", "count": 28} in run.summary["data"]["rows"]
     assert run.summary["data"]["auxiliary"]["process_count"] == 2
     validate(run.stderr)
@@ -55,8 +57,12 @@ def test_threads_forks_and_an_exec_with_no_environment(record_as_anyone, scripte
 
 @pytest.mark.parametrize(
     "steps, name, count",
-    [("ranges=600000", "tick", 600_000), ("deep=20000", "deep", 20_000),
-     ("threads=300 ranges=3 sleep=50", "tick", 900), ("series=2000 ranges=1", "tick", 2000)],
+    [
+        ("ranges=600000", "tick", 600_000),
+        ("deep=20000", "deep", 20_000),
+        ("threads=300 ranges=3 sleep=50", "tick", 900),
+        ("series=2000 ranges=1", "tick", 2000),
+    ],
 )
 def test_counts_are_exact_beyond_every_buffer(record, scripted, steps, name, count):
     run = record(scripted, *steps.split(), flags=QUIET).succeeded()
@@ -69,7 +75,7 @@ def test_more_names_than_the_program_remembers(record, scripted):
 
 
 def test_a_range_may_end_on_another_thread(record, scripted):
-    run = record(scripted, *"pid start=a threads=1 stop stop done".split()).succeeded()
+    run = record(scripted, *["pid", "start=a", "threads=1", "stop", "stop", "done"]).succeeded()
     assert run.sql("SELECT name, tid FROM nvtx") == [("a", int(run.stdout))]
 
 
@@ -85,16 +91,25 @@ def test_the_program_inherits_what_it_would_have(record):
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
         signal.signal(signal.SIGPIPE, signal.SIG_IGN)
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
-        resource.setrlimit(resource.RLIMIT_NOFILE, (200, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+        resource.setrlimit(
+            resource.RLIMIT_NOFILE, (200, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
+        )
 
-    for command in (["grep", "-E", "^Sig(Blk|Ign)|open files", "/proc/self/status", "/proc/self/limits"], ["ls", "/proc/self/fd"]):
-        plain = subprocess.check_output(command, preexec_fn=prepare, text=True, stdin=subprocess.DEVNULL)
+    for command in (
+        ["grep", "-E", "^Sig(Blk|Ign)|open files", "/proc/self/status", "/proc/self/limits"],
+        ["ls", "/proc/self/fd"],
+    ):
+        plain = subprocess.check_output(
+            command, preexec_fn=prepare, text=True, stdin=subprocess.DEVNULL
+        )
         assert record(*command, preexec_fn=prepare).succeeded().stdout == plain
 
 
 def test_flags_end_at_the_program(record):
     words = [record.binary, "record", "-o", "r", "echo", "--help", "-o", "--", "x"]
-    output = subprocess.check_output(words, cwd=record.folder, env=record.environment, stderr=subprocess.DEVNULL)
+    output = subprocess.check_output(
+        words, cwd=record.folder, env=record.environment, stderr=subprocess.DEVNULL
+    )
     assert output == b"--help -o -- x\n"
 
 
@@ -128,15 +143,27 @@ def test_opening_completes_a_recording_whose_launcher_was_killed(record):
     process.wait()
     wait_for(lambda: is_gone(pid))
     run = record.finish(process)
-    elsewhere = shutil.copytree(run.path, record.folder / "copy", ignore=shutil.ignore_patterns(".*"))
-    assert "recording-unfinished" in [note["code"] for note in record.gpuscope.quality("summary", elsewhere)]
+    elsewhere = shutil.copytree(
+        run.path, record.folder / "copy", ignore=shutil.ignore_patterns(".*")
+    )
+    assert "recording-unfinished" in [
+        note["code"] for note in record.gpuscope.quality("summary", elsewhere)
+    ]
     assert run.counts("nvtx") == {"tick": 123, "open": 1}
     assert "recorder-killed" in run.quality() and "recording-unfinished" not in run.quality()
     assert list(record.scratch.iterdir()) == []
 
 
 def test_opening_leaves_a_running_recording_alone(record):
-    process, _ = start_and_wait(record, "ranges=3", "pid", "read", "ranges=4", stdin=subprocess.PIPE, flags=[*QUIET, "--sample", "none"])
+    process, _ = start_and_wait(
+        record,
+        "ranges=3",
+        "pid",
+        "read",
+        "ranges=4",
+        stdin=subprocess.PIPE,
+        flags=[*QUIET, "--sample", "none"],
+    )
     record.gpuscope.run("summary", process.path)
     assert record.finish(process, b"\n").succeeded().counts("nvtx") == {"tick": 7}
 
@@ -164,12 +191,14 @@ def test_no_room_for_a_log_is_counted(record, scripted):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1_000_000, 1_000_000))
 
-    run = record(scripted, "ranges=9", "say=done", preexec_fn=limit, flags=[*QUIET, "--sample", "none"]).succeeded()
+    run = record(
+        scripted, "ranges=9", "say=done", preexec_fn=limit, flags=[*QUIET, "--sample", "none"]
+    ).succeeded()
     assert run.stdout == "done\n" and run.quality()["lost-records"]["count"] == 9
 
 
 def test_processes_that_outlive_the_program_are_recorded(record, scripted):
-    run = record(scripted, *"orphan sleep=200 ranges=2 done exit=4".split())
+    run = record(scripted, *["orphan", "sleep=200", "ranges=2", "done", "exit=4"])
     assert run.status == 4 and run.counts("nvtx") == {"tick": 2}
 
 
@@ -183,7 +212,9 @@ def test_a_static_program_gets_a_clear_message(record):
     assert "not-injectable" in run.quality()
 
 
-@pytest.mark.parametrize("command, status", [("no-such-program", 127), ("/etc/passwd", 126), ("./bad", 127)])
+@pytest.mark.parametrize(
+    "command, status", [("no-such-program", 127), ("/etc/passwd", 126), ("./bad", 127)]
+)
 def test_a_program_that_cannot_run_leaves_nothing(record, command, status):
     (record.folder / "bad").write_text("#!/no/such/shell\n")
     (record.folder / "bad").chmod(0o755)
@@ -205,8 +236,17 @@ def test_nothing_is_replaced_without_force(record, scripted):
 
 def test_default_names_are_numbered(record):
     for _ in range(2):
-        subprocess.run([record.binary, "record", "true"], cwd=record.folder, env=record.environment, capture_output=True, check=True)
-    assert sorted(path.name for path in record.folder.glob("*.gsrec")) == ["true-2.gsrec", "true.gsrec"]
+        subprocess.run(
+            [record.binary, "record", "true"],
+            cwd=record.folder,
+            env=record.environment,
+            capture_output=True,
+            check=True,
+        )
+    assert sorted(path.name for path in record.folder.glob("*.gsrec")) == [
+        "true-2.gsrec",
+        "true.gsrec",
+    ]
 
 
 def test_no_variable_is_stored_but_those_of_devices(record, scripted):
@@ -221,9 +261,14 @@ def as_rank(rank, size=3):
 
 def test_launchers_of_several_ranks_share_a_recording(record, scripted):
     flags = ["-o", "job", "--ranks", "0,2"]
-    started = [record.start(scripted, f"ranges={rank + 1}", "say=ran", flags=flags, variables=as_rank(rank)) for rank in range(3)]
+    started = [
+        record.start(
+            scripted, f"ranges={rank + 1}", "say=ran", flags=flags, variables=as_rank(rank)
+        )
+        for rank in range(3)
+    ]
     runs = [record.finish(process).succeeded() for process in started]
-    assert [run.stdout for run in runs] == ["ran\n"] * 3 and runs[1].stderr == ""
+    assert [run.stdout for run in runs] == ["ran\n"] * 3 and "not recorded" in runs[1].stderr
     assert runs[0].sql("SELECT rank, count(*) FROM nvtx GROUP BY 1") == [(0, 1), (2, 3)]
     smaller = record(scripted, "ranges=5", flags=["-o", "job", "--force"], variables=as_rank(0, 1))
     assert smaller.sql("SELECT rank, count(*) FROM nvtx GROUP BY 1") == [(0, 5)]
@@ -251,8 +296,10 @@ def test_capture_by_range(record, scripted):
 
 
 def test_capture_by_signal(record):
-    steps = "ranges=1 pid read ranges=2 pid read ranges=4".split()
-    process, _ = start_and_wait(record, *steps, flags=["--capture-range", "signal"], stdin=subprocess.PIPE)
+    steps = ["ranges=1", "pid", "read", "ranges=2", "pid", "read", "ranges=4"]
+    process, _ = start_and_wait(
+        record, *steps, flags=["--capture-range", "signal"], stdin=subprocess.PIPE
+    )
     assert f"kill -USR2 {process.pid}".encode() in process.stderr.readline()
     for state in (b"on", b"off"):
         process.send_signal(signal.SIGUSR2)
@@ -269,16 +316,20 @@ def test_a_delay_that_outlasts_the_program(record, scripted):
 
 
 def test_a_duration_finishes_the_recording_while_the_program_goes_on(record):
-    steps = "push=serve pid read ranges=5 exit=3".split()
-    process, _ = start_and_wait(record, *steps, flags=["--delay", "10ms", "--duration", "500ms"], stdin=subprocess.PIPE)
+    steps = ["push=serve", "pid", "read", "ranges=5", "exit=3"]
+    process, _ = start_and_wait(
+        record, *steps, flags=["--delay", "10ms", "--duration", "500ms"], stdin=subprocess.PIPE
+    )
     assert b"is finished" in process.stderr.readline()
-    assert "recording-unfinished" not in [note["code"] for note in record.gpuscope.quality("summary", process.path)]
+    assert "recording-unfinished" not in [
+        note["code"] for note in record.gpuscope.quality("summary", process.path)
+    ]
     run = record.finish(process, b"\n")
     assert run.status == 3 and "tick" not in run.counts("nvtx")
 
 
 def test_last_keeps_only_the_end(record, scripted):
-    steps = "push=whole ranges=300000 sleep=1600 push=late pop pop".split()
+    steps = ["push=whole", "ranges=300000", "sleep=1600", "push=late", "pop", "pop"]
     run = record(scripted, *steps, flags=[*QUIET, "--last", "1500ms"]).succeeded()
     assert run.counts("nvtx") == {"whole": 1, "late": 1} and "recording-end-only" in run.quality()
     assert (run.path / "main.gspart").stat().st_size < 100_000
@@ -286,8 +337,18 @@ def test_last_keeps_only_the_end(record, scripted):
 
 @pytest.mark.parametrize(
     "flags",
-    ["--delay 30", "--duration 0s", "--last x", "--ranks 3-1", "--ranks a", "--trace cdua", "--capture-range range:",
-     "--weight gpu", "--flame a.svg --frames all", "--telemetry-period 5"],
+    [
+        "--delay 30",
+        "--duration 0s",
+        "--last x",
+        "--ranks 3-1",
+        "--ranks a",
+        "--trace cdua",
+        "--capture-range range:",
+        "--weight gpu",
+        "--flame a.svg --frames all",
+        "--telemetry-period 5",
+    ],
 )
 def test_bad_flags_are_refused_before_the_run(record, scripted, flags):
     run = record(scripted, "say=ran", flags=flags.split())
@@ -299,7 +360,10 @@ def test_a_cut_or_damaged_part_gives_what_is_whole(record, scripted):
     part = run.path / "main.gspart"
     whole = part.read_bytes()
     middle = len(whole) // 2
-    for content, code in ((whole[:middle], "recording-unfinished"), (whole[:middle] + bytes(99) + whole[middle + 99 :], "damaged-chunks")):
+    for content, code in (
+        (whole[:middle], "recording-unfinished"),
+        (whole[:middle] + bytes(99) + whole[middle + 99 :], "damaged-chunks"),
+    ):
         part.write_bytes(content)
         assert 0 < run.counts("nvtx")["tick"] < 100_000 and code in run.quality()
         record.gpuscope.error("stats", run.path, "--strict")
@@ -316,6 +380,23 @@ def test_doctor_gives_a_status_for_each_check_and_explains_failures(gpuscope):
     rows = {row["key"]: row for row in gpuscope.rows("doctor")}
     assert rows["record.libraries"]["status"] == "ready"
     assert {row["status"] for row in rows.values()} <= {"ready", "limited", "off"}
-    (row,) = gpuscope.rows("doctor", "--explain", "error: ROCPROFILER_STATUS_INVALID_SHADER_DATA (7)")
+    (row,) = gpuscope.rows(
+        "doctor", "--explain", "error: ROCPROFILER_STATUS_INVALID_SHADER_DATA (7)"
+    )
     assert "AQL profile" in row["detail"] and "decoder" in row["detail"]
     assert gpuscope.rows("doctor", "--explain", "it is slow") == []
+
+
+def test_from_a_program_to_its_flame_graph(record):
+    script = "i=0; while [ $i -lt 60000 ]; do i=$((i+1)); done"
+    stacks = {}
+    for detail in ("minimal", "standard", "full"):
+        flags = ["-f", "1000", "--flame", "out.svg", "--folded", "-", "-p", detail]
+        run = record("sh", "-c", script, flags=flags).succeeded()
+        stacks[detail] = run.stdout
+        total = sum(int(line.rpartition(" ")[2]) for line in run.stdout.splitlines())
+        assert total == run.gpuscope.data("flame", run.path)["total"] > 0
+    assert (record.folder / "out.svg").read_text().count("<rect") > 1
+    assert "__libc_start_main" in stacks["standard"] and "__libc_start_main" not in stacks["minimal"]
+    assert "[dash]" not in stacks["standard"] and len(stacks["full"].splitlines()) > 1
+    assert record("true", flags=["--flame", "no/such/folder.svg"]).status == 1

@@ -11,14 +11,19 @@ from support.public_data import NSYS
 from support.recording import program
 from support.rocpd_files import SECRET
 
-TRACING = {"kernel_trace": True, "hip_runtime_trace": True, "memory_copy_trace": True, "memory_allocation_trace": True}
+TRACING = {
+    "kernel_trace": True,
+    "hip_runtime_trace": True,
+    "memory_copy_trace": True,
+    "memory_allocation_trace": True,
+}
 
 
 @pytest.fixture
 def rocm(record):
     tool = record.folder / "rocprofv3"
     tool.write_text(
-        f"#!{sys.executable}\nimport sys\nsys.dont_write_bytecode = True\nsys.path.insert(0, {str(Path(__file__).parent)!r})\n"
+        f"#!{sys.executable} -S\nimport sys\nsys.path.insert(0, {str(Path(__file__).parent)!r})\n"
         "from support.rocprof_stand_in import main\nmain()\n"
     )
     tool.chmod(0o755)
@@ -29,18 +34,30 @@ def rocm(record):
 
 def arguments(rocm):
     given = json.loads((rocm.folder / "arguments.json").read_text())
-    return {name: value for name, value in given.items() if name not in TRACING and name != "output_directory"}
+    return {
+        name: value
+        for name, value in given.items()
+        if name not in TRACING and name != "output_directory"
+    }
 
 
 def test_its_kernels_and_our_ranges_are_of_one_process_and_clock(rocm):
-    steps = "pid push=step sleep=1500 pop exit=6".split()
-    run = rocm(program("scripted"), *steps, flags=["--trace", "default,rocm"], variables={"STAND_IN_DELAY": 1_400_000_000})
+    steps = ["pid", "push=step", "sleep=1500", "pop", "exit=6"]
+    run = rocm(
+        program("scripted"),
+        *steps,
+        flags=["--trace", "default,rocm"],
+        variables={"STAND_IN_DELAY": 1_400_000_000},
+    )
     assert run.status == 6 and arguments(rocm) == {"output_format": ["rocpd"]}
-    assert run.sql("SELECT pid FROM kernel UNION SELECT pid FROM nvtx") == [(int(run.stdout),)]
+    assert run.sql("SELECT process_id FROM kernel UNION SELECT process_id FROM nvtx") == [(int(run.stdout),)]
     (database,) = run.path.rglob("*.db")
     start = sqlite3.connect(database).execute("SELECT start FROM rocpd_kernel_dispatch").fetchone()
     assert run.sql("SELECT start_ns FROM kernel") == [start]
-    assert run.gpuscope.run("flame", run.path, "--to", "folded").text == "step;hipLaunchKernel;gemm(int) 7000\n"
+    assert (
+        run.gpuscope.run("flame", run.path, "--to", "folded").text
+        == "step;hipLaunchKernel;gemm(int) 7000\n"
+    )
     assert [note for note in run.quality().values() if note["severity"] == "warn"] == []
 
 
@@ -56,25 +73,60 @@ def test_a_real_database_is_read_with_the_recording(rocm):
         pytest.skip(f"needs the public trace {real}")
     run = rocm("true", flags=["--trace", "rocm"], variables={"STAND_IN_COPIES": real}).succeeded()
     plain = sqlite3.connect(f"file:{real}?immutable=1", uri=True)
-    expected = plain.execute('SELECT count(*), sum("end" - start) FROM rocpd_kernel_dispatch').fetchall()
+    expected = plain.execute(
+        'SELECT count(*), sum("end" - start) FROM rocpd_kernel_dispatch'
+    ).fetchall()
     assert run.sql("SELECT count(*), sum(duration_ns) FROM kernel") == expected
 
 
 @pytest.mark.parametrize(
     "flags, expected",
     [
-        ("--pmc SQ_WAVES,GRBM_COUNT --kernel 'a|b' --iteration 2,5-7",
-         {"pmc": ["SQ_WAVES", "GRBM_COUNT"], "kernel_include_regex": "a|b", "kernel_iteration_range": ["[2,5-7]"]}),
-        ("--pc-sampling stochastic",
-         {"pc_sampling_beta_enabled": True, "pc_sampling_method": "stochastic", "pc_sampling_unit": "cycles",
-          "pc_sampling_interval": "1048576", "output_format": ["csv", "json"]}),
-        ("--pc-sampling host_trap --pc-sampling-interval 7",
-         {"pc_sampling_beta_enabled": True, "pc_sampling_method": "host_trap", "pc_sampling_unit": "time",
-          "pc_sampling_interval": "7", "output_format": ["csv", "json"]}),
-        ("--spm SQ_WAVES", {"spm_beta_enabled": True, "spm": ["SQ_WAVES"], "spm_sample_interval": "4096", "spm_sample_interval_unit": "sclk_cycles"}),
-        ("--att --att-target-cu 1 --kernel=-x --rocprof-arg=--hsa-trace",
-         {"att": True, "att_target_cu": "1", "kernel_include_regex": "-x", "hsa_trace": True}),
-        ("--trace rocm --delay 2s --duration 50ms", {"collection_period": ["2000:50:1"], "collection_period_unit": "msec"}),
+        (
+            "--pmc SQ_WAVES,GRBM_COUNT --kernel 'a|b' --iteration 2,5-7",
+            {
+                "pmc": ["SQ_WAVES", "GRBM_COUNT"],
+                "kernel_include_regex": "a|b",
+                "kernel_iteration_range": ["[2,5-7]"],
+            },
+        ),
+        (
+            "--pc-sampling stochastic",
+            {
+                "pc_sampling_beta_enabled": True,
+                "pc_sampling_method": "stochastic",
+                "pc_sampling_unit": "cycles",
+                "pc_sampling_interval": "1048576",
+                "output_format": ["csv", "json"],
+            },
+        ),
+        (
+            "--pc-sampling host_trap --pc-sampling-interval 7",
+            {
+                "pc_sampling_beta_enabled": True,
+                "pc_sampling_method": "host_trap",
+                "pc_sampling_unit": "time",
+                "pc_sampling_interval": "7",
+                "output_format": ["csv", "json"],
+            },
+        ),
+        (
+            "--spm SQ_WAVES",
+            {
+                "spm_beta_enabled": True,
+                "spm": ["SQ_WAVES"],
+                "spm_sample_interval": "4096",
+                "spm_sample_interval_unit": "sclk_cycles",
+            },
+        ),
+        (
+            "--att --att-target-cu 1 --kernel=-x --rocprof-arg=--hsa-trace",
+            {"att": True, "att_target_cu": "1", "kernel_include_regex": "-x", "hsa_trace": True},
+        ),
+        (
+            "--trace rocm --delay 2s --duration 50ms",
+            {"collection_period": ["2000:50:1"], "collection_period_unit": "msec"},
+        ),
         ("--trace rocm --capture-range api", {"selected_regions": True}),
     ],
 )
@@ -86,7 +138,10 @@ def test_flags_reach_it(rocm, flags, expected):
 def test_a_dry_run_prints_a_command_that_a_shell_reads_back(rocm):
     run = rocm("echo", "a b;$(c)", flags=["--att", "--kernel", "it's", "--dry-run"]).succeeded()
     words = shlex.split(run.stdout.replace("\\\n", ""))
-    assert words[-3:] == ["--", "echo", "a b;$(c)"] and words[words.index("--kernel-include-regex") + 1] == "it's"
+    assert (
+        words[-3:] == ["--", "echo", "a b;$(c)"]
+        and words[words.index("--kernel-include-regex") + 1] == "it's"
+    )
     assert not run.path.exists() and not (rocm.folder / "arguments.json").exists()
 
 
@@ -107,7 +162,15 @@ def test_missing_output_is_explained(rocm):
 
 
 @pytest.mark.parametrize(
-    "flags", ["--kernel a", "--att --iteration 0", "--pc-sampling x", "--pc-sampling stochastic --pc-sampling-interval 1000", "--att --pmc A", "--att --trace cuda"]
+    "flags",
+    [
+        "--kernel a",
+        "--att --iteration 0",
+        "--pc-sampling x",
+        "--pc-sampling stochastic --pc-sampling-interval 1000",
+        "--att --pmc A",
+        "--att --trace cuda",
+    ],
 )
 def test_flags_that_make_no_sense(rocm, flags):
     assert rocm("true", flags=flags.split()).status == 2

@@ -9,7 +9,8 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static void add_chunk(struct gs_buffer *part, enum gs_chunk_type type, const uint8_t *data, size_t size)
+static void add_chunk(struct gs_buffer *part, enum gs_chunk_type type, const uint8_t *data,
+                      size_t size)
 {
     size_t bound = ZSTD_compressBound(size);
     char *packed = malloc(bound);

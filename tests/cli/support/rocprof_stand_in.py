@@ -1,5 +1,5 @@
-"""A stand-in for rocprofv3. It parses its arguments as that does, writes what a run would have left,
-and becomes the program. STAND_IN_LOG gets the arguments; STAND_IN_COPIES names real files to leave."""
+"""A stand-in for rocprofv3. It parses its arguments as that does, writes what a run would have
+left, and becomes the program. STAND_IN_LOG gets the arguments; STAND_IN_COPIES names real files."""
 
 import argparse
 import json
@@ -31,7 +31,9 @@ def parse(words):
         parser.add_argument(f"--{name}")
     for name in f"{LISTS} {'' if is_old else 'spm'}".split():
         parser.add_argument(f"--{name}", nargs="+")
-    parser.add_argument("--output-format", nargs="+", choices=["csv", "json"] + ([] if is_old else ["rocpd"]))
+    parser.add_argument(
+        "--output-format", nargs="+", choices=["csv", "json"] + ([] if is_old else ["rocpd"])
+    )
     return parser.parse_args(words)
 
 
@@ -47,7 +49,9 @@ def write_database(path):
 def main():
     cut = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
     arguments, command = parse(sys.argv[1:cut]), sys.argv[cut + 1 :]
-    Path(os.environ["STAND_IN_LOG"]).write_text(json.dumps({name: value for name, value in vars(arguments).items() if value}))
+    Path(os.environ["STAND_IN_LOG"]).write_text(
+        json.dumps({name: value for name, value in vars(arguments).items() if value})
+    )
     folder = Path(arguments.output_directory) / "host"
     folder.mkdir(parents=True)
     if "STAND_IN_COPIES" in os.environ:

@@ -74,7 +74,8 @@ nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned *power)
     return device->index ? NVML_ERROR_NOT_SUPPORTED : NVML_SUCCESS;
 }
 
-nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensorType, unsigned *temp)
+nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensorType,
+                                      unsigned *temp)
 {
     *temp = 60 + device->index;
     return sensorType == NVML_TEMPERATURE_GPU ? NVML_SUCCESS : NVML_ERROR_INVALID_ARGUMENT;
@@ -86,20 +87,24 @@ nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t type, u
     return NVML_SUCCESS;
 }
 
-nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsigned long long *clocksThrottleReasons)
+nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device,
+                                                       unsigned long long *clocksThrottleReasons)
 {
-    *clocksThrottleReasons = device->index ? nvmlClocksThrottleReasonHwThermalSlowdown : nvmlClocksThrottleReasonSwPowerCap;
+    *clocksThrottleReasons = device->index ? nvmlClocksThrottleReasonHwThermalSlowdown
+                                           : nvmlClocksThrottleReasonSwPowerCap;
     return NVML_SUCCESS;
 }
 
-nvmlReturn_t nvmlDeviceGetPcieThroughput(nvmlDevice_t device, nvmlPcieUtilCounter_t counter, unsigned *value)
+nvmlReturn_t nvmlDeviceGetPcieThroughput(nvmlDevice_t device, nvmlPcieUtilCounter_t counter,
+                                         unsigned *value)
 {
     *value = (counter == NVML_PCIE_UTIL_TX_BYTES ? 10 : 20) + device->index;
     return NVML_SUCCESS;
 }
 
 /* The links have sent one KiB for each nanosecond of the clock. */
-nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)
+nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int valuesCount,
+                                      nvmlFieldValue_t *values)
 {
     struct timespec now;
 
@@ -109,7 +114,8 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int valuesCount, nvml
                        values[i].fieldId == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX;
 
         values[i].nvmlReturn = is_known ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
-        values[i].value.ullVal = (unsigned long long)now.tv_sec * 1000000000 + (unsigned long long)now.tv_nsec;
+        values[i].value.ullVal =
+            (unsigned long long)now.tv_sec * 1000000000 + (unsigned long long)now.tv_nsec;
     }
     return NVML_SUCCESS;
 }
