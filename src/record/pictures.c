@@ -91,7 +91,7 @@ static int draw(const struct gs_recorder *recorder, const gs_words_list *inputs,
                 const char *path, struct gs_error *err)
 {
     const char *weight = weight_of(recorder);
-    struct gs_setting settings[5] = {
+    struct gs_setting settings[6] = {
         { "to-format", format },
         { "frames", gs_call_text(recorder->call, "frames") },
         { "title", gs_base_name(recorder->call->operands[0]) },
@@ -102,6 +102,8 @@ static int draw(const struct gs_recorder *recorder, const gs_words_list *inputs,
 
     if (weight)
         settings[call.setting_count++] = (struct gs_setting){ "weight", weight };
+    if (gs_call_has(recorder->call, "show-all-stalls"))
+        settings[call.setting_count++] = (struct gs_setting){ "show-all-stalls", "" };
     if (path)
         settings[call.setting_count++] = (struct gs_setting){ "output", path };
 

@@ -126,7 +126,8 @@ int gs_summarise_recording(const struct gs_recorder *recorder, int64_t status,
     run->rank = recorder->rank;
     run->exit_status = status;
     if (!recorder->parts.count) {
-        gs_result_add_view(result, (struct gs_view){ .shape = &row_shape, .footer = "This rank was not recorded." });
+        gs_result_add_view(result, (struct gs_view){ .shape = &row_shape,
+                                                     .footer = "This rank was not recorded." });
         return 0;
     }
     *run = (struct auxiliary){ recorder->path, recorder->rank, status,

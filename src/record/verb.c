@@ -108,7 +108,8 @@ static const struct gs_flag *const flags[] = {
          "Record CUDA graph replays as their nodes, or each as a whole, which costs less. Without "
          "it: nodes"),
     FLAG("stalls", NULL,
-         "Sample why NVIDIA kernels stall, by source line and instruction. They run one at a time"),
+         "Sample why kernels stall, by source line and instruction. NVIDIA's then run one at a "
+         "time"),
     FLAG("sampling-period", "LENGTH",
          "Between stall samples: min, low, mid, high or max. Without it: low, 1,024 GPU cycles",
          .excludes = "sampling-period-exp"),

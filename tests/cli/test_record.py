@@ -43,9 +43,7 @@ def is_gone(pid):
 def test_threads_forks_and_an_exec_with_no_environment(record_as_anyone, scripted):
     steps = "ranges=5 threads=3 ranges=7 done fork push=child pop done exec push=later pop"
     run = record_as_anyone(scripted, *steps.split(), flags=["--format", "json"]).succeeded()
-    found = run.sql(
-        "SELECT name, count(*), count(DISTINCT tid) FROM nvtx GROUP BY 1"
-    )
+    found = run.sql("SELECT name, count(*), count(DISTINCT tid) FROM nvtx GROUP BY 1")
     assert found == [("child", 1, 1), ("later", 1, 1), ("tick", 26, 4)]
     assert run.sql("SELECT count(DISTINCT process_id) FROM nvtx") == [(2,)]
     assert {"key": "recorded|nvtx", "type": "nvtx", "count": 28} in run.summary["data"]["rows"]
@@ -181,9 +179,9 @@ def test_a_full_disk_stops_the_recording_and_not_the_program(record, scripted):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (2_200_000, 2_200_000))
 
-    run = record(scripted, "unique=1200000", "say=done", preexec_fn=limit, flags=QUIET).succeeded()
+    run = record(scripted, "unique=800000", "say=done", preexec_fn=limit, flags=QUIET).succeeded()
     assert run.stdout == "done\n" and "stopped early" in run.stderr
-    assert 0 < run.sql("SELECT count(*) FROM nvtx")[0][0] < 1_200_000
+    assert 0 < run.sql("SELECT count(*) FROM nvtx")[0][0] < 800_000
     assert {"recording-stopped", "recording-unfinished"} & set(run.quality())
 
 
@@ -397,6 +395,8 @@ def test_from_a_program_to_its_flame_graph(record):
         total = sum(int(line.rpartition(" ")[2]) for line in run.stdout.splitlines())
         assert total == run.gpuscope.data("flame", run.path)["total"] > 0
     assert (record.folder / "out.svg").read_text().count("<rect") > 1
-    assert "__libc_start_main" in stacks["standard"] and "__libc_start_main" not in stacks["minimal"]
+    assert (
+        "__libc_start_main" in stacks["standard"] and "__libc_start_main" not in stacks["minimal"]
+    )
     assert "[dash]" not in stacks["standard"] and len(stacks["full"].splitlines()) > 1
     assert record("true", flags=["--flame", "no/such/folder.svg"]).status == 1

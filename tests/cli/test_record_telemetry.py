@@ -7,7 +7,7 @@ import pytest
 from support.recording import program
 
 FLAGS = ["--trace", "telemetry", "--telemetry-period", "20ms"]
-GPU_VALUES = """SELECT device_id, name, percentile(reading, 50) FROM counter
+GPU_VALUES = """SELECT device_id, name, percentile(counter_value, 50) FROM counter
     WHERE name LIKE 'gpu%' GROUP BY 1, 2"""
 NODE = "cpu_cores_count 0\nsimd_count {}\nlocation_id {}\ndomain {}"
 
@@ -32,7 +32,7 @@ def test_cpu_time_and_memory_of_a_process(record):
     )
     run = record(sys.executable, "-c", script, flags=FLAGS).succeeded()
     assert 100e6 < run.row("memory")["peak_bytes"] < 150e6
-    readings = run.sql("SELECT start_ns, reading FROM counter WHERE name = 'process_cpu' ORDER BY 1")
+    readings = run.sql("SELECT start_ns, counter_value FROM counter WHERE name = 'process_cpu'")
     used = sum(
         (end - start) / 1e9 * percent / 100
         for (start, _), (end, percent) in zip(readings, readings[1:], strict=False)

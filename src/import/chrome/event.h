@@ -130,7 +130,8 @@ struct gs_slice chrome_argument(const struct chrome_event *event, const char *ke
 
 static inline bool chrome_starts_with(struct gs_slice text, const char *prefix)
 {
-    return text.size >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
+    return text.data && text.size >= strlen(prefix) &&
+           memcmp(text.data, prefix, strlen(prefix)) == 0;
 }
 
 /* What follows the first occurrence of the word; its data is NULL if there is none. */

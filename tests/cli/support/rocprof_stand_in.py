@@ -5,12 +5,9 @@ import argparse
 import json
 import os
 import shutil
-import socket
 import sys
 import time
 from pathlib import Path
-
-from .rocpd_files import Rocpd
 
 SWITCHES = "kernel-trace hip-runtime-trace memory-copy-trace memory-allocation-trace hsa-trace"
 VALUES = "kernel-include-regex collection-period-unit output-directory"
@@ -38,9 +35,11 @@ def parse(words):
 
 
 def write_database(path):
-    """One launch, which comes after this process has become the program."""
-    later = time.clock_gettime_ns(time.CLOCK_BOOTTIME) + int(os.environ.get("STAND_IN_DELAY", 0))
-    run = Rocpd(os.getpid(), socket.gethostname().replace("-", "").replace(".", "") + "x")
+    """One launch, STAND_IN_DELAY nanoseconds from now, when this process has become the program."""
+    from .rocpd_files import Rocpd  # It is slow to import, and few tests need it.
+
+    later = time.clock_gettime_ns(time.CLOCK_BOOTTIME) + int(os.environ["STAND_IN_DELAY"])
+    run = Rocpd(os.getpid())
     run.call("hipLaunchKernel", later, later + 1000, 1)
     run.kernel("gemm", later + 2000, later + 9000, 1)
     run.write(path)
@@ -57,6 +56,6 @@ def main():
     if "STAND_IN_COPIES" in os.environ:
         for path in filter(None, os.environ["STAND_IN_COPIES"].split(":")):
             shutil.copyfile(path, folder / Path(path).name)
-    elif "rocpd" in arguments.output_format:
+    elif "STAND_IN_DELAY" in os.environ:
         write_database(folder / f"{os.getpid()}_results.db")
     os.execvp(command[0], command)
