@@ -1,4 +1,5 @@
 /* Where each of several files goes: on which clock, and under which host numbers. */
+#include "base/file.h"
 #include "base/text.h"
 #include "base/tuple_set.h"
 #include "trace/merge.h"
@@ -148,6 +149,12 @@ static bool begins_after_a_break(const struct gs_merged *merged, size_t count, s
     return last_end != GS_NONE && last_end < start;
 }
 
+/* A recording holds one run, whose ranks may begin after their launcher's last event. */
+static bool is_recorded_rank(const char *path)
+{
+    return gs_starts_with(gs_base_name(path), "rank-") && gs_ends_with(path, ".gspart");
+}
+
 /* Profilers leave the files of earlier runs in their output folder. */
 static void remark_on_breaks(struct gs_builder *builder, const struct gs_merged *merged,
                              size_t count)
@@ -165,6 +172,8 @@ static void remark_on_breaks(struct gs_builder *builder, const struct gs_merged 
             continue;
         gs_buffer_clear(&name);
         gs_builder_get_string(builder, merged[i].file.path, &name);
+        if (is_recorded_rank(gs_buffer_text(&name)))
+            continue;
         gs_builder_remark(builder, &apart, GS_KIND_COUNT, 1, (int64_t)i, "%s",
                           gs_buffer_text(&name));
     }

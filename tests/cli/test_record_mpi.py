@@ -107,6 +107,7 @@ def test_the_launcher_is_recorded_with_ranks_that_load_mpi_late(record, family):
     run = record(*launcher(family), *app, variables=LOCAL)
 
     assert run.stdout.count("probes found 0") == 2
+    assert "files-apart" not in run.quality()
     check_everything(run)
 
 

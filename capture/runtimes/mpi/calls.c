@@ -50,7 +50,7 @@ static void tell_of_polls(struct gsc_thread *thread)
     int64_t count = atomic_exchange(&idle_polls, 0);
 
     if (count)
-        gsc_remark(thread, GS_REC_INFO, GS_REC_KIND_MPI, "mpi-idle-polls", count,
+        gsc_remark(thread, GS_REC_INFO, GS_REC_KIND_TEXT, "mpi-idle-polls", count,
                    "MPI tests and probes found nothing, and are left out.");
 }
 

@@ -78,7 +78,7 @@ void gsm_learn_abi(struct gsc_thread *thread)
     gsm_abi = identify();
     is_foreign = !gsm_abi;
     if (is_foreign)
-        gsc_remark(thread, GS_REC_WARNING, GS_REC_KIND_MPI, "mpi-abi-unknown", GS_REC_NONE,
+        gsc_remark(thread, GS_REC_WARNING, GS_REC_KIND_TEXT, "mpi-abi-unknown", GS_REC_NONE,
                    "The MPI library is of neither MPICH's nor Open MPI's family, so its calls have "
                    "times alone.");
     else if (SUCCEEDS(Comm_rank, gsm_abi->world, TO(rank)))

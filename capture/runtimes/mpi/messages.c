@@ -79,7 +79,7 @@ static bool take_status(struct gsm_message *message, const void *place)
 
     if (status.is_cancelled)
         return false;
-    /* MPICH leaves a source of 0 in the status of some receives from MPI_PROC_NULL. */
+    /* A receive from MPI_PROC_NULL is known to be empty, and has no peer. */
     if (message->bytes != 0)
         address(message, status.source, status.tag);
     message->bytes = status.bytes;
