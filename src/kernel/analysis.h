@@ -66,6 +66,10 @@ int gs_analysis_measure(struct gs_analysis *analysis, const struct gs_context *c
 void gs_analysis_evaluate(const struct gs_analysis *analysis, struct gs_evaluator *evaluator,
                           struct gs_value *values);
 
+/* Adds the cautions that hold for the evaluator's selection to the result's quality. */
+void gs_analysis_add_cautions(const struct gs_analysis *analysis, struct gs_evaluator *evaluator,
+                              struct gs_result *result);
+
 /* The unit of the metric's values as this analysis gives them. May be NULL. */
 const char *gs_analysis_unit(const struct gs_analysis *analysis, const struct gs_metric *metric);
 /* The same for one of its columns, which may be a percentage. */

@@ -147,11 +147,10 @@ static void note_metric(const struct gs_analysis *analysis, struct gs_evaluator 
     }
 }
 
-static void add_doubts(const struct gs_analysis *analysis, struct gs_evaluator *evaluator,
-                       struct gs_result *result)
+void gs_analysis_add_cautions(const struct gs_analysis *analysis, struct gs_evaluator *evaluator,
+                              struct gs_result *result)
 {
     const struct gs_definitions *definitions = analysis->definitions;
-    struct tally clamped = { 0 }, lacking = { 0 };
 
     for (size_t i = 0; i < definitions->cautions.count; i++) {
         const struct gs_caution *caution = &definitions->cautions.items[i];
@@ -160,6 +159,15 @@ static void add_doubts(const struct gs_analysis *analysis, struct gs_evaluator *
             gs_result_add_quality(result, (struct gs_quality){ "warn", caution->code, NULL, GS_NONE,
                                                                caution->message });
     }
+}
+
+static void add_doubts(const struct gs_analysis *analysis, struct gs_evaluator *evaluator,
+                       struct gs_result *result)
+{
+    const struct gs_definitions *definitions = analysis->definitions;
+    struct tally clamped = { 0 }, lacking = { 0 };
+
+    gs_analysis_add_cautions(analysis, evaluator, result);
     for (size_t t = 0; t < definitions->tables.count; t++) {
         const struct gs_metric_table *table = &definitions->tables.items[t];
 

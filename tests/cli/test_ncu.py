@@ -6,7 +6,7 @@ import os
 
 import pytest
 from support import ncu_files as ncu
-from support.runner import error_text, noted
+from support.runner import error_text, noted, notes
 
 FIRST = ("--row-id", "launch:0")
 
@@ -262,3 +262,11 @@ def test_disasm_gives_the_binary_to_nvdisasm(gpuscope, inputs, report):
     assert (branch["predicate"], branch["source"]["line"], branch["samples"]) == ("@!P0", 14, 700)
     tool.write_text("#!/bin/sh\necho unknown architecture >&2; exit 1\n")
     assert "unknown architecture" in error_text(gpuscope.error("ncu", "disasm", report, *FIRST))
+
+
+def test_the_roofline_says_when_it_misses_tensor_work(gpuscope, inputs, report):
+    text = gpuscope.run("kernel", "roofline", report, "-k", 0, "--format", "table").succeeded().text
+    assert "HBM Bandwidth  83.3%" in text and "Tensor" not in text
+    tensor = {ncu.DURATION: 1e6, "sm__pipe_tensor_cycles_active" + ncu.ELAPSED: 70.0}
+    path = ncu.Report().launch("k", tensor).write(inputs / "k.ncu-rep")
+    assert notes(gpuscope.quality("kernel", "roofline", path), "tensor-work-not-counted")

@@ -310,6 +310,19 @@ static int write_figure(const struct answer *answer, const char *path, struct gs
     return 0;
 }
 
+static int add_cautions(const struct gs_analysis *analysis, struct gs_result *result,
+                        struct gs_error *err)
+{
+    struct gs_evaluator *evaluator = gs_evaluator_new(&analysis->binding);
+
+    if (!evaluator)
+        return gs_fail_memory(err);
+    gs_evaluator_select(evaluator, analysis->dispatches);
+    gs_analysis_add_cautions(analysis, evaluator, result);
+    gs_evaluator_free(evaluator);
+    return 0;
+}
+
 static int run(const struct gs_call *call, struct gs_result *result, struct gs_error *err)
 {
     struct gs_roofline_request request = { gs_call_list(call, "roofline-data-type", &result->arena),
@@ -325,7 +338,8 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
         return gs_fail_memory(err);
     for (; answer.count < analyses.count; answer.count++) {
         if (gs_roofline_make(&analyses.items[answer.count], &request, &result->arena,
-                             &answer.rooflines[answer.count], err))
+                             &answer.rooflines[answer.count], err) ||
+            add_cautions(&analyses.items[answer.count], result, err))
             return -1;
     }
     return add_data(&answer, err) || (path && write_figure(&answer, path, err)) ? -1 : 0;
