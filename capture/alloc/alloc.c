@@ -6,8 +6,11 @@
 
 #include "core/capture.h"
 
+/* clang-format off */
 #define FUNCTIONS(X) \
-    X(malloc) X(calloc) X(realloc) X(free) X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc)
+    X(malloc) X(calloc) X(realloc) X(free) X(posix_memalign) X(aligned_alloc) X(memalign) \
+    X(valloc)
+/* clang-format on */
 
 #define MEMBER(name) __typeof__(name) *(name);
 static struct {

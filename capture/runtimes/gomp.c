@@ -4,24 +4,21 @@
 #include "omp/ranges.h"
 #include "runtimes/redirect.h"
 
-#define FUNCTIONS(X)                                                                               \
-    X(parallel, run_region)                                                                        \
-    X(parallel_sections, run_region) X(parallel_reductions, run_region)                            \
-        X(parallel_loop_static, run_region) X(parallel_loop_dynamic,                               \
-                                              run_region) X(parallel_loop_guided, run_region)      \
-            X(parallel_loop_runtime, run_region) X(parallel_loop_nonmonotonic_dynamic, run_region) \
-                X(parallel_loop_nonmonotonic_guided, run_region)                                   \
-                    X(parallel_loop_nonmonotonic_runtime, run_region)                              \
-                        X(parallel_loop_maybe_nonmonotonic_runtime, run_region)                    \
-                            X(barrier, wait_at_barrier) X(barrier_cancel, wait_at_barrier)         \
-                                X(loop_end, wait_at_barrier) X(loop_end_cancel, wait_at_barrier)   \
-                                    X(sections_end, wait_at_barrier)                               \
-                                        X(sections_end_cancel, wait_at_barrier)                    \
-                                            X(taskwait, wait_for_tasks)                            \
-                                                X(taskgroup_end, wait_for_tasks)                   \
-                                                    X(critical_start, wait_for_lock)               \
-                                                        X(critical_name_start, wait_for_lock)      \
-                                                            X(ordered_start, wait_for_lock)
+/* clang-format off */
+#define FUNCTIONS(X) \
+    X(parallel, run_region) X(parallel_sections, run_region) \
+    X(parallel_reductions, run_region) X(parallel_loop_static, run_region) \
+    X(parallel_loop_dynamic, run_region) X(parallel_loop_guided, run_region) \
+    X(parallel_loop_runtime, run_region) X(parallel_loop_nonmonotonic_dynamic, run_region) \
+    X(parallel_loop_nonmonotonic_guided, run_region) \
+    X(parallel_loop_nonmonotonic_runtime, run_region) \
+    X(parallel_loop_maybe_nonmonotonic_runtime, run_region) X(barrier, wait_at_barrier) \
+    X(barrier_cancel, wait_at_barrier) X(loop_end, wait_at_barrier) \
+    X(loop_end_cancel, wait_at_barrier) X(sections_end, wait_at_barrier) \
+    X(sections_end_cancel, wait_at_barrier) X(taskwait, wait_for_tasks) \
+    X(taskgroup_end, wait_for_tasks) X(critical_start, wait_for_lock) \
+    X(critical_name_start, wait_for_lock) X(ordered_start, wait_for_lock)
+/* clang-format on */
 
 #define NUMBER(name, how) NUMBER_##name,
 enum function {

@@ -10,14 +10,15 @@
 /* A letter for each argument: `n` a count of `t`, a type; `p` the peer or root; `C` the
  * communicator, which is `X` if the call ends it, `S` if it splits it by `c`, a colour, and `K` if
  * it shrinks it; `O` where the new one goes; `A` an array of `l` new ones; `I` unique ids. */
-#define FUNCTIONS(X)                                                                             \
-    X(AllReduce, "--nt-C")                                                                       \
-    X(Reduce, "--nt-pC") X(Bcast, "-ntpC") X(Broadcast, "--ntpC") X(ReduceScatter, "--nt-C")     \
-        X(AllGather, "--ntC") X(AlltoAll, "--ntC") X(AllToAll, "--ntC") X(AllToAllv, "-------C") \
-            X(Gather, "--ntpC") X(Scatter, "--ntpC") X(Send, "-ntpC") X(Recv, "-ntpC")           \
-                X(GroupStart, "") X(GroupEnd, "") X(CommInitAll, "Al")                           \
-                    X(CommInitRankScalable, "O---I") X(CommSplit, "Sc-O") X(CommShrink, "K--O")  \
-                        X(CommFinalize, "") X(CommDestroy, "X") X(CommAbort, "X")
+/* clang-format off */
+#define FUNCTIONS(X) \
+    X(AllReduce, "--nt-C") X(Reduce, "--nt-pC") X(Bcast, "-ntpC") X(Broadcast, "--ntpC") \
+    X(ReduceScatter, "--nt-C") X(AllGather, "--ntC") X(AlltoAll, "--ntC") X(AllToAll, "--ntC") \
+    X(AllToAllv, "-------C") X(Gather, "--ntpC") X(Scatter, "--ntpC") X(Send, "-ntpC") \
+    X(Recv, "-ntpC") X(GroupStart, "") X(GroupEnd, "") X(CommInitAll, "Al") \
+    X(CommInitRankScalable, "O---I") X(CommSplit, "Sc-O") X(CommShrink, "K--O") \
+    X(CommFinalize, "") X(CommDestroy, "X") X(CommAbort, "X")
+/* clang-format on */
 
 #define NUMBER(name, letters) name,
 enum function {

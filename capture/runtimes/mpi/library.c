@@ -5,11 +5,12 @@
 
 #include "runtimes/mpi/mpi.h"
 
-#define HELPERS(X)                                                                               \
-    X(Initialized)                                                                               \
-    X(Finalized) X(Get_library_version) X(Comm_f2c) X(Type_f2c) X(Type_size_x) X(Get_elements_x) \
-        X(Test_cancelled) X(Comm_rank) X(Comm_size) X(Comm_test_inter) X(Comm_group)             \
-            X(Comm_remote_group) X(Group_size) X(Group_translate_ranks) X(Group_free)
+/* clang-format off */
+#define HELPERS(X) \
+    X(Initialized) X(Finalized) X(Get_library_version) X(Comm_f2c) X(Type_f2c) X(Type_size_x) \
+    X(Get_elements_x) X(Test_cancelled) X(Comm_rank) X(Comm_size) X(Comm_test_inter) \
+    X(Comm_group) X(Comm_remote_group) X(Group_size) X(Group_translate_ranks) X(Group_free)
+/* clang-format on */
 
 #define NUMBER(name) name,
 enum helper {
