@@ -61,7 +61,9 @@ static int read_file(struct opening *opening, const struct workload_file *file,
             workload_pass_free(&passes->items[i]);
     }
     passes->count = kept;
-    for (struct workload_pass *pass = passes->items + first; first < kept; first++, pass++) {
+    for (size_t i = first; i < kept; i++) {
+        struct workload_pass *pass = &passes->items[i];
+
         if (pass->is_long && !workload_sort_rows(pass))
             return gs_fail_memory(err);
         if (file->path != opening->files.joined)
