@@ -195,7 +195,7 @@ def test_the_flags_are_checked(gpuscope, workload):
 def test_the_documented_queries_find_rows(gpuscope, workload):
     database = store(gpuscope, workload)
     page = (REPOSITORY / "docs" / "analysis-database.md").read_text()
-    statements = re.findall(r"```sql\n(.*?)```", page, re.DOTALL)
+    statements = re.findall(r"```sqlite\n(.*?)```", page, re.DOTALL)
     assert statements
     for statement in statements:
         assert query(database, statement), statement

@@ -325,8 +325,8 @@ def test_timeline_verbs_name_the_command_that_reads_a_workload(gpuscope, inputs)
     gpuscope.envelope("kernel", "analyze", workload, "--output", "db", "--output-name", database)
     formats = {row["kind"] for row in gpuscope.data("sources")["auxiliary"]["formats"]}
     for path in (workload, workload.parent, database):
-        for verb in ([], ["stats"]):
-            assert f"gpuscope kernel analyze {path}" in gpuscope.error(*verb, path)["hint"]
+        assert f"gpuscope kernel analyze {path}" in gpuscope.error("stats", path)["hint"]
+        assert gpuscope.envelope(path)["command"] == "kernel.analyze"
         kind = gpuscope.data("info", path)["detected_source"]
         assert kind == ("analysis-db" if path == database else "counters")
         assert kind in formats

@@ -78,7 +78,8 @@ static bool write_rows(const struct analysis_samples *job, const struct gs_pc_ta
         const struct gs_pc_row *row = &tally->rows[i];
         int64_t number =
             row->kernel ? gs_string_find(&index.names, spelling_of(row->kernel, &scratch)) : -1;
-        int64_t kernel = number < 0 ? 0 : job->kernel_ids[index.kernels.items[number]];
+        int64_t kernel =
+            number < 0 || !index.kernels.items ? 0 : job->kernel_ids[index.kernels.items[number]];
 
         homeless = gs_add_total(homeless, number < 0 ? row->samples : 0);
         if (kernel)

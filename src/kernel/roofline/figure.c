@@ -302,7 +302,7 @@ static void list_kernels(const struct plot *plot)
     size_t listed = gs_min_size(roofline->point_count, MOST_LISTED);
     double y = TOP + PLOT_HEIGHT + BELOW_PLOT;
 
-    for (size_t i = 0; i < listed; i++, y += LINE_HEIGHT) {
+    for (size_t i = 0; i < listed; i++) {
         gs_svg_format(
             plot->out,
             "<text x=\"%f\" y=\"%f\" text-anchor=\"end\">%s</text><text x=\"%f\" y=\"%f\">",
@@ -312,6 +312,7 @@ static void list_kernels(const struct plot *plot)
         gs_svg_format(plot->out, "</text><text x=\"%f\" y=\"%f\">", LEFT + 620.0, y);
         add_standing(plot->out, &roofline->points[i]);
         gs_sink_text(plot->out, "</text>\n");
+        y += LINE_HEIGHT;
     }
     if (listed < roofline->analysis->kernel_count)
         gs_svg_format(plot->out,
@@ -373,10 +374,11 @@ int gs_roofline_draw(const struct gs_roofline *rooflines, size_t count, FILE *ou
         "paint-order:stroke}</style>\n"
         "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
         (double)WIDTH, height, (double)WIDTH, height);
-    for (size_t i = 0; i < count; top += height_of(&rooflines[i++])) {
+    for (size_t i = 0; i < count; i++) {
         gs_svg_format(&sink, "<g transform=\"translate(0 %f)\">\n", top);
         draw_plot(&(struct plot){ &sink, &rooflines[i] });
         gs_sink_text(&sink, "</g>\n");
+        top += height_of(&rooflines[i]);
     }
     gs_sink_text(&sink, "</svg>\n");
     return gs_sink_finish(&sink, err);

@@ -364,7 +364,7 @@ static const struct gs_flag *const flags[] = {
 static const struct gs_example examples[] = {
     { "How far each kernel is from its roof", "kernel roofline workloads/app" },
     { "The same as a figure", "kernel roofline workloads/app -o roofline.svg" },
-    { "Against the FP64 and HBM ceilings alone", "kernel roofline workloads/app -R FP64 -m HBM" },
+    { "Against the FP64 and HBM ceilings alone", "kernel roofline workloads/app -R fp64 -m hbm" },
     { NULL },
 };
 

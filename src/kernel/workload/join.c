@@ -138,7 +138,7 @@ static size_t *match(const struct workload_reader *reader, const struct workload
         key_of(reader, &reference->rows.items[row], key);
 
         int64_t number = gs_tuple_find(&heads.keys, key);
-        int64_t found = number < 0 ? -1 : heads.values.items[number];
+        int64_t found = number < 0 || !heads.values.items ? -1 : heads.values.items[number];
 
         map[row] = found < 0 ? WORKLOAD_NO_ROW : (size_t)found;
         if (found >= 0) {

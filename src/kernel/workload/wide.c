@@ -107,7 +107,7 @@ static int take_row(void *user, size_t worker, const struct gs_csv_row *row, str
 
     if (index >= pass->rows.count)
         return gs_fail(err, "input.changed", "%s changed while it was being read", pass->path);
-    if (!tile->values && !(tile->values = malloc((TILE_ROWS * width + 1) * sizeof(double))))
+    if (!tile->values && !(tile->values = calloc(TILE_ROWS * width + 1, sizeof(double))))
         return gs_fail_memory(err);
     if (index % TILE_ROWS == 0 || index != tile->first + tile->count) {
         lay_tile(user, worker, err);
