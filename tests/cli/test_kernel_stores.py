@@ -242,3 +242,11 @@ def test_a_database_without_dispatches_is_refused(gpuscope, workload):
     with closing(sqlite3.connect(database)) as db, db:
         db.execute("DELETE FROM compute_dispatch")
     assert str(database) in gpuscope.error("kernel", "analyze", database)["message"]
+
+
+def test_a_database_cannot_choose_where_its_report_goes(gpuscope, workload):
+    database = store(gpuscope, workload, "-b", "7")
+    with closing(sqlite3.connect(database)) as db, db:
+        db.execute("UPDATE compute_workload SET sub_name = '../elsewhere'")
+    data = gpuscope.data("kernel", "analyze", database, "--output", "txt", cwd=gpuscope.home)
+    assert data["files"] == ["elsewhere-analysis.txt"]

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "kernel/outputs/database.h"
 #include "kernel/outputs/place.h"
@@ -160,8 +161,10 @@ int gs_stores_plan(const struct gs_call *call, const struct gs_analyses *analyse
     const char **paths = gs_arena_new(arena, const char *, GS_STORE_FORMATS);
     size_t count = 0;
 
+    /* A database names its own workloads, and must not choose a folder. */
     if (!name)
-        name = gs_arena_printf(arena, "%s-analysis", analyses->items[0].workload->sub_name);
+        name = gs_arena_printf(arena, "%s-analysis",
+                               gs_base_name(analyses->items[0].workload->sub_name));
     for (size_t i = 0; i < GS_STORE_FORMATS; i++) {
         if (!gs_is_one_of(gs_slice_of(formats[i].name), list))
             continue;
