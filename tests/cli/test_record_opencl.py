@@ -53,7 +53,7 @@ def test_every_sort_of_work_is_recorded_with_its_call(record_as_anyone):
     assert run.quality()["opencl-unfinished"]["count"] == 1
     assert run.sql("SELECT count(*) FROM gpus WHERE name != '' AND compute_units > 0") == [(1,)]
 
-    (pool,) = run.rows("memory")
+    (pool,) = (row for row in run.rows("memory") if row["source"] == "allocations")
     assert (pool["device_id"], pool["peak_bytes"], pool["frees"]) == (0, 4096, 1)
     ((launch,),) = run.sql("SELECT launch_row_id FROM kernel LIMIT 1")
     stack = stack_of(run, launch)
