@@ -2,8 +2,8 @@
 #include "record/backend.h"
 #include "record/cpu/cpu.h"
 #include "record/functions/functions.h"
-#include "record/system/system.h"
 #include "record/rocm/rocm.h"
+#include "record/system/system.h"
 #include "record/telemetry/telemetry.h"
 
 /* Libraries are preloaded in this order. */
