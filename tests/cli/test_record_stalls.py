@@ -41,6 +41,12 @@ def test_show_all_stalls_adds_the_samples_that_issued(record):
     assert run.quality("flame", "--weight", "stall")["issued-samples"]["count"] == 4 * PCS
 
 
+def test_one_command_goes_from_program_to_folded_stalls(record):
+    sample(record, "launches", 3, flags=["--show-all-stalls", "--folded", "stalls.txt"])
+    lines = (record.folder / "stalls.txt").read_text().splitlines()
+    assert sum(int(line.split()[-1]) for line in lines) == 4 * (STALLED + PCS)
+
+
 def test_pc_samples_ranks_the_same_samples(record, gpuscope):
     run = sample(record, "launches", 3)
     rows = gpuscope.rows("kernel", "pc-samples", run.path, "--by", "kernel")
