@@ -1,6 +1,7 @@
 """CPU samples, stacks and their names. The program spends CPU time by its own clock, so shares
 hold on a loaded machine."""
 
+import platform
 import re
 import shutil
 import subprocess
@@ -99,6 +100,14 @@ def test_stacks_pass_through_libc_and_are_marked_where_cut(record, sampler):
     assert within(stacks(run), "^;_start;.*;main;deep;(descend;){201,}in_child;") == about(100)
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="--instrument needs x86-64")
+def test_stacks_pass_through_instrumented_functions(record, sampler):
+    run = sample(record, sampler, program("busy"), "sort", flags=["--instrument", "^(sort|spin)$"])
+
+    assert run.counts("nvtx") == {"sort": 1, "spin": 1}
+    assert within(stacks(run), "^;_start;.*;main;sort;qsort.*;compare;spin;") == about(60)
+
+
 def test_unloaded_libraries_keep_their_names_and_so_do_deleted_ones(record, sampler):
     busy = copy_of_busy(record)
     run = sample(record, sampler, busy, "plugins")
@@ -121,6 +130,31 @@ def test_lines_and_inlined_functions_are_shown(record):
         ("inlined_loop", line_of("the hot line"), True),
         ("spin", line_of("the inlined call"), None),
     ]
+    assert run.sql(
+        "SELECT DISTINCT source_file, source_line, inlined FROM sample_frames"
+        " WHERE name = 'inlined_loop'"
+    ) == [("busy.c", line_of("the hot line"), 1)]
+
+
+def test_names_and_lines_agree_with_binutils(record):
+    needs("addr2line")
+    run = sample(record, "auto", program("busy"), "sort", "launches", "plugin-launches", "pages")
+
+    ours = {}
+    for table in ("frames", "sample_frames"):
+        places = {}
+        for stack, address, name, line in run.sql(
+            f"SELECT stack_id, address, name, source_line FROM {table}"
+            " WHERE module = 'busy' AND source_line ORDER BY stack_id, depth"
+        ):
+            places.setdefault((stack, address), {})[name, line] = None
+        ours |= {address: list(found) for (_, address), found in places.items()}
+    assert len(ours) > 10
+    for address, found in ours.items():
+        command = ["addr2line", "-fi", "-e", program("busy"), hex(address)]
+        output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        expected = re.findall(r"^(\w+).*\n.*:(\d+)", output, re.MULTILINE)
+        assert found == [(name, int(line)) for name, line in expected], hex(address)
 
 
 def hottest_line(record, busy):

@@ -3,13 +3,11 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/timerfd.h>
-#include <unistd.h>
 
 #include "base/text.h"
 #include "record/cpu/counters.h"
 #include "record/cpu/perf.h"
-#include "record/cpu/threads.h"
+#include "record/cpu/waits.h"
 
 enum {
     HIGHEST_FREQUENCY = 10000,
@@ -46,10 +44,8 @@ struct cpu {
     struct cpu_writer writer;
     struct cpu_images images;
     struct cpu_perf perf;
-    struct cpu_threads threads;
+    struct cpu_waits waits;
     struct cpu_counters counters;
-    int64_t wall_period;
-    int wall_timer;
     int64_t polled_at;
 };
 
@@ -103,8 +99,8 @@ static void watch_threads(struct cpu *cpu, bool is_wall, bool lacks_switches)
     struct gs_recorder *recorder = cpu->writer.recorder;
     bool can_watch = (is_wall || lacks_switches) && cpu_threads_can_be_watched();
 
-    cpu->threads.wants_samples = is_wall && can_watch;
-    cpu->threads.wants_counters = lacks_switches && can_watch;
+    cpu->waits.request.wants_waits = is_wall && can_watch;
+    cpu->waits.request.wants_totals = lacks_switches && can_watch;
     if (is_wall && !can_watch)
         gs_recorder_remark(
             recorder, GS_REC_WARNING, GS_REC_KIND_CPU_SAMPLE, "waits-unrecorded", GS_REC_NONE,
@@ -144,8 +140,8 @@ static int choose_sources(struct cpu *cpu, const struct gs_call *call, struct gs
     perf->has_chosen_ranks = gs_call_has(call, "ranks");
     if (perf->has_chosen_ranks || flag_is(call, "sample", "wall") || wanted.wants_switches)
         gs_recorder_set(recorder, "announce-forks", "1");
-    cpu->threads.stack_bytes = wanted.stack_bytes;
-    cpu->wall_period = gs_max(wanted.period, SHORTEST_WALL_PERIOD_NS);
+    cpu->waits.request.stack_bytes = wanted.stack_bytes;
+    cpu->waits.request.period = gs_max(wanted.period, SHORTEST_WALL_PERIOD_NS);
     watch_threads(cpu, flag_is(call, "sample", "wall"), wanted.wants_switches && !perf->rings);
     return 0;
 }
@@ -154,10 +150,8 @@ static void release(void *state)
 {
     struct cpu *cpu = state;
 
-    if (cpu->wall_timer >= 0)
-        close(cpu->wall_timer);
     cpu_counters_free(&cpu->counters);
-    cpu_threads_free(&cpu->threads);
+    cpu_waits_free(&cpu->waits);
     cpu_perf_free(&cpu->perf);
     cpu_images_free(&cpu->images);
     cpu_writer_free(&cpu->writer);
@@ -173,8 +167,7 @@ static int prepare(struct gs_recorder *recorder, const struct gs_call *call, voi
         return gs_fail_memory(err);
     cpu->writer.recorder = recorder;
     cpu->images.writer = &cpu->writer;
-    cpu->perf.images = cpu->threads.images = &cpu->images;
-    cpu->wall_timer = -1;
+    cpu->perf.images = cpu->waits.images = &cpu->images;
     if (!gs_recorder_is_completing(recorder) &&
         (check_word(call, "sample", "cpu, wall, none", err) ||
          check_word(call, "sampler", "auto, perf, timer", err) ||
@@ -189,16 +182,6 @@ static int prepare(struct gs_recorder *recorder, const struct gs_call *call, voi
     return 0;
 }
 
-static void start_wall_timer(struct cpu *cpu)
-{
-    struct timespec period = { cpu->wall_period / NS_PER_SECOND, cpu->wall_period % NS_PER_SECOND };
-
-    cpu->wall_timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
-    if (cpu->wall_timer >= 0 &&
-        timerfd_settime(cpu->wall_timer, 0, &(struct itimerspec){ period, period }, NULL) == 0)
-        gs_recorder_watch(cpu->writer.recorder, cpu->wall_timer);
-}
-
 static int attach(void *state, pid_t pid, struct gs_error *err)
 {
     struct cpu *cpu = state;
@@ -209,8 +192,7 @@ static int attach(void *state, pid_t pid, struct gs_error *err)
         return gs_hint(err, "Use --sampler timer, without --trace sched.");
     }
     cpu_counters_attach(&cpu->counters, cpu->writer.recorder, pid);
-    if (cpu->threads.wants_samples)
-        start_wall_timer(cpu);
+    cpu_waits_attach(&cpu->waits, pid);
     return 0;
 }
 
@@ -223,16 +205,13 @@ static void take(void *state, const struct gs_recorded_process *process, int64_t
 static void poll_sources(void *state, int64_t now)
 {
     struct cpu *cpu = state;
-    uint64_t ticks;
 
     cpu_images_poll(&cpu->images);
     /* One round late, so that whatever a process had logged before a sample has been drained. */
     cpu_perf_drain(&cpu->perf, cpu->polled_at);
     cpu->polled_at = now;
     cpu_counters_poll(&cpu->counters, cpu->writer.recorder, false);
-    if (cpu->wall_timer >= 0 ? read(cpu->wall_timer, &ticks, sizeof(ticks)) > 0
-                             : cpu->threads.wants_samples || cpu->threads.wants_counters)
-        cpu_threads_poll(&cpu->threads);
+    cpu_waits_write(&cpu->waits, GS_NONE);
 }
 
 static void end_process(void *state, const struct gs_recorded_process *process)
@@ -240,7 +219,7 @@ static void end_process(void *state, const struct gs_recorded_process *process)
     struct cpu *cpu = state;
 
     cpu_perf_drain(&cpu->perf, cpu->polled_at);
-    cpu_threads_end(&cpu->threads, process);
+    cpu_waits_write(&cpu->waits, process->pid);
     cpu_images_end(&cpu->images, process);
 }
 
@@ -252,7 +231,7 @@ static void finish(void *state, int64_t status)
     cpu_perf_drain(&cpu->perf, gs_boot_time());
     cpu_perf_finish(&cpu->perf);
     cpu_counters_poll(&cpu->counters, cpu->writer.recorder, true);
-    cpu_threads_finish(&cpu->threads);
+    cpu_waits_finish(&cpu->waits);
     cpu_writer_finish(&cpu->writer);
 }
 

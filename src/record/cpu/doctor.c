@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "codec/elf/elf.h"
 #include "record/cpu/counters.h"
 #include "record/cpu/cpu.h"
 #include "record/cpu/perf_rings.h"

@@ -2,16 +2,14 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <pthread.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/vector.h"
+#include "record/cpu/helper.h"
 #include "record/cpu/perf_queue.h"
 
 enum {
@@ -31,13 +29,10 @@ struct cpu_rings {
     struct perf_event_attr attributes;
     size_t page_bytes, ring_bytes;
     GS_VECTOR(struct ring) rings;
-    struct pollfd *watched; /* the rings, and then `stop` */
-    int stop;
-    pthread_t reader;
-    bool has_reader;
+    struct pollfd *watched; /* the rings, and then the helper's `stop` */
     struct gs_buffer held; /* items that were not yet due */
 
-    pthread_mutex_t lock; /* for the rest, and the rings' tails */
+    struct cpu_helper helper; /* whose lock guards the rest, and the rings' tails */
     struct cpu_perf_queue queue;
     uint64_t joined[UINT16_MAX / 8 + 1]; /* a record that wraps */
 };
@@ -169,9 +164,8 @@ struct cpu_rings *cpu_rings_new(struct cpu_perf_request request)
     rings->attributes = attributes_for(request);
     rings->page_bytes = (size_t)sysconf(_SC_PAGESIZE);
     rings->queue.period = request.period;
-    rings->stop = eventfd(0, EFD_CLOEXEC);
-    pthread_mutex_init(&rings->lock, NULL);
-    if (rings->stop >= 0 && settle(&rings->attributes) && open_largest_rings(rings) &&
+    rings->helper = CPU_IDLE_HELPER;
+    if (settle(&rings->attributes) && open_largest_rings(rings) &&
         (rings->watched = calloc(rings->rings.count + 1, sizeof(*rings->watched))))
         return rings;
 
@@ -215,20 +209,18 @@ static void *keep_emptying(void *user)
 
     for (size_t i = 0; i < count; i++)
         rings->watched[i] = (struct pollfd){ rings->rings.items[i].owner, POLLIN };
-    rings->watched[count] = (struct pollfd){ rings->stop, POLLIN };
+    rings->watched[count] = (struct pollfd){ rings->helper.stop, POLLIN };
     while ((poll(rings->watched, count + 1, -1) >= 0 || errno == EINTR) &&
            !rings->watched[count].revents) {
-        pthread_mutex_lock(&rings->lock);
+        pthread_mutex_lock(&rings->helper.lock);
         empty_rings(rings);
-        pthread_mutex_unlock(&rings->lock);
+        pthread_mutex_unlock(&rings->helper.lock);
     }
     return NULL;
 }
 
 bool cpu_rings_attach(struct cpu_rings *rings, pid_t pid)
 {
-    sigset_t all, former;
-
     for (size_t i = 0; i < rings->rings.count; i++) {
         struct ring *ring = &rings->rings.items[i];
 
@@ -236,29 +228,25 @@ bool cpu_rings_attach(struct cpu_rings *rings, pid_t pid)
         if (ring->event < 0 || ioctl(ring->event, PERF_EVENT_IOC_SET_OUTPUT, ring->owner) != 0)
             return false;
     }
-    /* Signals are the launcher's to pass on. Without the thread, more samples may be lost. */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &former);
-    rings->has_reader = pthread_create(&rings->reader, NULL, keep_emptying, rings) == 0;
-    pthread_sigmask(SIG_SETMASK, &former, NULL);
+    cpu_helper_start(&rings->helper, keep_emptying, rings); /* without it, more may be lost */
     return true;
 }
 
 void cpu_rings_drain(struct cpu_rings *rings, int64_t until,
                      void (*take)(void *user, const struct cpu_perf_item *item), void *user)
 {
-    pthread_mutex_lock(&rings->lock);
+    pthread_mutex_lock(&rings->helper.lock);
     empty_rings(rings);
     if (rings->queue.items.size)
         gs_buffer_add(&rings->held, rings->queue.items.data, rings->queue.items.size);
     gs_buffer_free(&rings->queue.items);
-    pthread_mutex_unlock(&rings->lock);
+    pthread_mutex_unlock(&rings->helper.lock);
 
     int64_t lost = cpu_queue_release(&rings->held, until, take, user);
 
-    pthread_mutex_lock(&rings->lock);
+    pthread_mutex_lock(&rings->helper.lock);
     rings->queue.lost += lost;
-    pthread_mutex_unlock(&rings->lock);
+    pthread_mutex_unlock(&rings->helper.lock);
 }
 
 struct cpu_perf_totals cpu_rings_totals(struct cpu_rings *rings)
@@ -266,10 +254,10 @@ struct cpu_perf_totals cpu_rings_totals(struct cpu_rings *rings)
     struct cpu_perf_totals totals = { .samples_kernel = !rings->attributes.exclude_kernel };
     int64_t time;
 
-    pthread_mutex_lock(&rings->lock);
+    pthread_mutex_lock(&rings->helper.lock);
     totals.lost = rings->queue.lost;
     totals.throttled = rings->queue.throttled;
-    pthread_mutex_unlock(&rings->lock);
+    pthread_mutex_unlock(&rings->helper.lock);
     for (size_t i = 0; i < rings->rings.count; i++) {
         bool is_read = read(rings->rings.items[i].event, &time, sizeof(time)) == sizeof(time);
 
@@ -282,12 +270,8 @@ void cpu_rings_free(struct cpu_rings *rings)
 {
     if (!rings)
         return;
-    if (rings->has_reader && eventfd_write(rings->stop, 1) == 0)
-        pthread_join(rings->reader, NULL);
-    if (rings->stop >= 0)
-        close(rings->stop);
+    cpu_helper_stop(&rings->helper);
     close_rings(rings);
-    pthread_mutex_destroy(&rings->lock);
     gs_vector_free(&rings->rings);
     gs_buffer_free(&rings->queue.items);
     gs_buffer_free(&rings->held);

@@ -3,14 +3,20 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "record/cpu/helper.h"
+#include "record/raw_stacks.h"
+
 enum {
     LONGEST_SAMPLE_NS = 50000000, /* a window of time takes or leaves a sample whole */
-    COUNTER_PERIOD_NS = 45000000,
+    LEAST_RUNNABLE_NS = 5000000,
+    TOTALS_PERIOD_NS = 45000000,
+    MOST_QUEUED_BYTES = 64 << 20,
     LINE_BYTES = 256,
 };
 
@@ -19,14 +25,25 @@ struct totals {
     int64_t running, runnable, quanta;
 };
 
-struct cpu_thread {
-    int64_t id;
-    const struct gs_recorded_process *process; /* NULL once it has ended */
-    bool is_seen;
-    struct totals latest, counted; /* the second as the counters last gave them */
-    int64_t blocked, runnable;     /* time that no sample has yet */
-    int64_t stack, stack_quanta;   /* where it was blocked after that many quanta */
-    struct cpu_sample open;        /* of a wait that goes on; its duration is 0 if there is none */
+struct thread {
+    int64_t id, pid;
+    bool is_carried_on;
+    struct totals latest, reported;
+    int64_t blocked, runnable; /* time that is not yet given to any place */
+    int64_t stack_quanta;      /* its stack was taken after that many */
+    int64_t wait_start, wait_duration; /* at that stack, and not yet reported */
+};
+
+typedef GS_VECTOR(struct thread) thread_list;
+
+struct cpu_threads {
+    const struct gs_recorder *recorder;
+    struct cpu_watch_request request;
+    struct cpu_helper helper; /* whose lock guards the rest */
+    GS_VECTOR(int64_t) pids;
+    thread_list known; /* sorted by id */
+    struct gs_buffer sightings;
+    struct gs_raw_sample *sample;
 };
 
 static bool read_line(int folder, int64_t thread, const char *name, char line[LINE_BYTES])
@@ -65,37 +82,72 @@ bool cpu_threads_can_be_watched(void)
     return ok;
 }
 
-static void close_sample(struct cpu_writer *writer, struct cpu_thread *thread)
+static void report(struct cpu_threads *threads, const struct thread *thread,
+                   struct cpu_sighting sighting, const struct gs_raw_sample *sample)
 {
-    if (thread->open.duration > 0)
-        cpu_write_sample(writer, thread->process, thread->open);
-    thread->open.duration = 0;
+    size_t size = sample ? gs_rec_size(&sample->head) : 0;
+
+    threads->sightings.failed |= threads->sightings.size > MOST_QUEUED_BYTES;
+
+    char *room = gs_buffer_extend(&threads->sightings, sizeof(sighting) + size);
+
+    if (!room)
+        return;
+    sighting.size = (uint32_t)(sizeof(sighting) + size);
+    sighting.pid = thread->pid;
+    sighting.thread = thread->id;
+    memcpy(room, &sighting, sizeof(sighting));
+    if (sample)
+        memcpy(room + sizeof(sighting), sample, size);
 }
 
-static int64_t stack_of_mark(struct cpu_writer *writer, const struct cpu_thread *thread,
-                             enum cpu_mark mark)
+static void report_wait(struct cpu_threads *threads, struct thread *thread)
 {
-    cpu_chain_begin(&writer->chain);
-    writer->chain.leaf = mark;
-    return cpu_intern_stack(writer, thread->process);
+    if (thread->wait_duration > 0)
+        report(threads, thread,
+               (struct cpu_sighting){ CPU_SEEN_BLOCKED, .time = thread->wait_start,
+                                      .duration = thread->wait_duration },
+               NULL);
+    thread->wait_duration = 0;
 }
 
-static void write_runnable(struct cpu_writer *writer, struct cpu_thread *thread)
+static void report_runnable(struct cpu_threads *threads, struct thread *thread)
 {
     if (thread->runnable > 0)
-        cpu_write_sample(writer, thread->process,
-                         (struct cpu_sample){ thread->id, thread->latest.time, thread->runnable,
-                                              stack_of_mark(writer, thread, CPU_MARK_RUNNABLE),
-                                              GS_NONE, CPU_RUNNABLE });
+        report(threads, thread,
+               (struct cpu_sighting){ CPU_SEEN_RUNNABLE, .time = thread->latest.time,
+                                      .duration = thread->runnable },
+               NULL);
     thread->runnable = 0;
 }
 
+static void report_totals(struct cpu_threads *threads, struct thread *thread)
+{
+    const struct totals *from = &thread->reported, *to = &thread->latest;
+
+    if (threads->request.wants_totals && to->time > from->time)
+        report(threads, thread,
+               (struct cpu_sighting){ CPU_SEEN_TOTALS, .time = from->time, to->time - from->time,
+                                      to->running - from->running, to->runnable - from->runnable,
+                                      to->quanta - from->quanta },
+               NULL);
+    thread->reported = *to;
+}
+
+static void report_all(struct cpu_threads *threads, struct thread *thread)
+{
+    report_wait(threads, thread);
+    report_runnable(threads, thread);
+    report_totals(threads, thread);
+}
+
 /* The line of a blocked thread ends with its stack pointer and program counter. */
-static bool copy_stack(struct cpu_threads *threads, const struct cpu_thread *thread, char *line)
+static bool copy_stack(struct cpu_threads *threads, const struct thread *thread, char *line)
 {
     struct gs_raw_sample *sample = threads->sample;
-    char *last = strrchr(line, ' '),
-         *before = last ? memrchr(line, ' ', (size_t)(last - line)) : NULL;
+    size_t most = threads->request.stack_bytes;
+    char *last = strrchr(line, ' ');
+    char *before = last ? memrchr(line, ' ', (size_t)(last - line)) : NULL;
 
     if (!before)
         return false;
@@ -105,153 +157,92 @@ static bool copy_stack(struct cpu_threads *threads, const struct cpu_thread *thr
                                       .sp = strtoull(before, NULL, 16) };
 
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-    struct iovec remote = { (void *)(uintptr_t)sample->sp, threads->stack_bytes };
-    ssize_t size =
-        process_vm_readv((pid_t)thread->id, &(struct iovec){ sample->stack, threads->stack_bytes },
-                         1, &remote, 1, 0);
+    struct iovec from = { (void *)(uintptr_t)sample->sp, most }, to = { sample->stack, most };
+    size_t size = (size_t)gs_max(process_vm_readv((pid_t)thread->id, &to, 1, &from, 1, 0), 0);
 
-    sample->head.words = (uint16_t)((sizeof(*sample) + (size_t)gs_max(size, 0)) / 8);
-    sample->is_partial = size == (ssize_t)threads->stack_bytes;
+    sample->head.words = (uint16_t)((sizeof(*sample) + size) / 8);
+    sample->is_partial = size == most;
     return sample->pc;
 }
 
-static int64_t unwind_copy(struct cpu_threads *threads, const struct cpu_thread *thread)
+/* Whether the thread is blocked. One that has not run is still where it was. */
+static bool find_wait(struct cpu_threads *threads, int folder, struct thread *thread, bool has_run)
 {
-    struct cpu_writer *writer = threads->images->writer;
-    struct cpu_image *image = cpu_image_of(threads->images, thread->process);
-
-    if (!image)
-        return GS_NONE;
-    cpu_unwind(&image->space, &image->words, threads->sample, &writer->chain);
-    if (writer->chain.has_unknown_address && cpu_image_refresh(threads->images, image))
-        cpu_unwind(&image->space, &image->words, threads->sample, &writer->chain);
-    return cpu_intern_stack(writer, thread->process);
-}
-
-/* Whether the thread is blocked, and then its stack. One that has not run has not moved. */
-static bool find_wait(struct cpu_threads *threads, int folder, struct cpu_thread *thread,
-                      bool has_run)
-{
+    const struct totals *now = &thread->latest;
     struct totals after;
     char line[LINE_BYTES];
 
-    if (thread->stack_quanta == thread->latest.quanta)
+    if (thread->stack_quanta == now->quanta)
         return true;
-    if (!read_line(folder, thread->id, "syscall", line)) {
-        if (has_run)
-            return false;
-        threads->lacks_stacks = true;
-        thread->stack = stack_of_mark(threads->images->writer, thread, CPU_MARK_BLOCKED);
-    } else if (copy_stack(threads, thread, line) && read_totals(folder, thread->id, &after) &&
-               after.quanta == thread->latest.quanta && after.running == thread->latest.running) {
-        thread->stack = unwind_copy(threads, thread);
-    } else {
+
+    bool is_readable = read_line(folder, thread->id, "syscall", line);
+
+    if (is_readable ? !copy_stack(threads, thread, line) : has_run)
         return false;
-    }
-    thread->stack_quanta = thread->latest.quanta;
+    if (!read_totals(folder, thread->id, &after) || after.quanta != now->quanta)
+        return false;
+    report(threads, thread, (struct cpu_sighting){ CPU_SEEN_STACK, .time = now->time },
+           is_readable ? threads->sample : NULL);
+    thread->stack_quanta = now->quanta;
     return true;
 }
 
 /* Waits too short to be seen are given to the next one that is. */
-static void sample_waits(struct cpu_threads *threads, int folder, struct cpu_thread *thread,
-                         struct totals before)
+static void measure_waits(struct cpu_threads *threads, int folder, struct thread *thread,
+                          struct totals before)
 {
-    struct cpu_writer *writer = threads->images->writer;
     const struct totals *now = &thread->latest;
     int64_t ran = now->running - before.running, queued = now->runnable - before.runnable;
 
     thread->runnable += queued;
     thread->blocked += now->time - before.time - ran - queued;
-    if (thread->runnable >= LONGEST_SAMPLE_NS / 10)
-        write_runnable(writer, thread);
-    if (now->quanta != before.quanta || thread->open.duration >= LONGEST_SAMPLE_NS)
-        close_sample(writer, thread);
+    if (thread->runnable >= LEAST_RUNNABLE_NS)
+        report_runnable(threads, thread);
+    if (now->quanta != before.quanta || thread->wait_duration >= LONGEST_SAMPLE_NS)
+        report_wait(threads, thread);
     if (thread->blocked <= 0 || !find_wait(threads, folder, thread, ran))
         return;
-    if (!thread->open.duration)
-        thread->open =
-            (struct cpu_sample){ thread->id, now->time, 0, thread->stack, GS_NONE, CPU_BLOCKED };
-    thread->open.duration += thread->blocked;
+    if (!thread->wait_duration)
+        thread->wait_start = now->time;
+    thread->wait_duration += thread->blocked;
     thread->blocked = 0;
-}
-
-static void write_counters(struct gs_recorder *recorder, struct cpu_thread *thread)
-{
-    const struct totals *from = &thread->counted, *to = &thread->latest;
-    const struct {
-        const char *name, *unit;
-        int64_t amount;
-        double scale;
-    } counters[] = {
-        { "Thread on CPU", "%", to->running - from->running, 100 },
-        { "Thread waiting for a CPU", "%", to->runnable - from->runnable, 100 },
-        { "Thread switches", "1/s", to->quanta - from->quanta, 1e9 },
-    };
-
-    for (size_t i = 0; to->time > from->time && i < GS_COUNT(counters); i++) {
-        struct gs_rec_fields fields = { 0 };
-
-        gs_rec_set_real(&fields, counters[i].scale * (double)counters[i].amount /
-                                     (double)(to->time - from->time));
-        gs_recorder_event(recorder, thread->process, thread->id,
-                          gs_recorder_label(recorder, thread->process, GS_REC_KIND_COUNTER,
-                                            counters[i].name, counters[i].unit),
-                          from->time, to->time, &fields);
-    }
-    thread->counted = *to;
-}
-
-static void end_thread(struct cpu_threads *threads, struct cpu_thread *thread)
-{
-    if (!thread->process)
-        return;
-    close_sample(threads->images->writer, thread);
-    write_runnable(threads->images->writer, thread);
-    if (threads->wants_counters)
-        write_counters(threads->images->writer->recorder, thread);
-    thread->process = NULL;
 }
 
 static int compare_threads(const void *a, const void *b)
 {
-    return gs_compare(((const struct cpu_thread *)a)->id, ((const struct cpu_thread *)b)->id);
+    return gs_compare(((const struct thread *)a)->id, ((const struct thread *)b)->id);
 }
 
-static void visit_thread(struct cpu_threads *threads, int folder, struct cpu_thread found,
-                         cpu_thread_list *next)
+static void visit_thread(struct cpu_threads *threads, int folder, struct thread found,
+                         thread_list *next)
 {
-    struct cpu_thread *thread = threads->known.count
-                                    ? bsearch(&found, threads->known.items, threads->known.count,
-                                              sizeof(found), compare_threads)
-                                    : NULL;
+    const thread_list *known = &threads->known;
+    struct thread *former =
+        known->count ? bsearch(&found, known->items, known->count, sizeof(found), compare_threads)
+                     : NULL;
 
-    if (!read_totals(folder, found.id, &found.latest) || !gs_vector_reserve(next, next->count + 1))
+    if (!read_totals(folder, found.id, &found.latest))
         return;
-    if (thread && thread->process == found.process &&
-        thread->latest.quanta <= found.latest.quanta) {
-        struct totals before = thread->latest;
+    found.reported = found.latest;
+    if (former && former->pid == found.pid && former->latest.quanta <= found.latest.quanta) {
+        struct totals before = former->latest;
 
-        thread->latest = found.latest;
-        thread->is_seen = true;
-        if (threads->wants_samples)
-            sample_waits(threads, folder, thread, before);
-        if (threads->wants_counters &&
-            thread->latest.time - thread->counted.time >= COUNTER_PERIOD_NS)
-            write_counters(threads->images->writer->recorder, thread);
-        found = *thread;
-        found.is_seen = false;
-    } else {
-        found.counted = found.latest;
+        former->latest = found.latest;
+        found = *former;
+        former->is_carried_on = true;
+        if (threads->request.wants_waits)
+            measure_waits(threads, folder, &found, before);
+        if (found.latest.time - found.reported.time >= TOTALS_PERIOD_NS)
+            report_totals(threads, &found);
     }
-    next->items[next->count++] = found;
+    threads->sightings.failed |= !gs_vector_push(next, found);
 }
 
-static void visit_process(struct cpu_threads *threads, const struct gs_recorded_process *process,
-                          cpu_thread_list *next)
+static void visit_process(struct cpu_threads *threads, int64_t pid, thread_list *next)
 {
     char path[64];
 
-    snprintf(path, sizeof(path), "/proc/%" PRId64 "/task", process->pid);
+    snprintf(path, sizeof(path), "/proc/%" PRId64 "/task", pid);
 
     DIR *folder = opendir(path);
 
@@ -261,55 +252,96 @@ static void visit_process(struct cpu_threads *threads, const struct gs_recorded_
         int64_t id = strtoll(entry->d_name, NULL, 10);
 
         if (id > 0)
-            visit_thread(threads, dirfd(folder), (struct cpu_thread){ id, process }, next);
+            visit_thread(threads, dirfd(folder), (struct thread){ id, pid }, next);
     }
     closedir(folder);
 }
 
-void cpu_threads_poll(struct cpu_threads *threads)
+static void visit_all(struct cpu_threads *threads)
 {
-    struct gs_recorder *recorder = threads->images->writer->recorder;
-    const struct gs_recorded_process *process;
-    cpu_thread_list next = { 0 };
+    thread_list next = { 0 };
 
-    if (!threads->sample)
-        threads->sample = malloc(sizeof(*threads->sample) + threads->stack_bytes);
-    for (size_t i = 0; threads->sample && gs_recorder_capturing(recorder) &&
-                       (process = gs_recorder_process_at(recorder, i));
-         i++) {
-        if (gs_recorder_find(recorder, process->pid) == process)
-            visit_process(threads, process, &next);
-    }
+    for (size_t i = 0; i < threads->pids.count && gs_recorder_capturing(threads->recorder); i++)
+        visit_process(threads, threads->pids.items[i], &next);
     for (size_t i = 0; i < threads->known.count; i++) {
-        if (!threads->known.items[i].is_seen)
-            end_thread(threads, &threads->known.items[i]);
+        if (!threads->known.items[i].is_carried_on)
+            report_all(threads, &threads->known.items[i]);
     }
     gs_vector_sort(&next, compare_threads);
     gs_vector_free(&threads->known);
     threads->known = next;
 }
 
-void cpu_threads_end(struct cpu_threads *threads, const struct gs_recorded_process *process)
+static void *keep_watching(void *user)
 {
-    for (size_t i = 0; i < threads->known.count; i++) {
-        if (threads->known.items[i].process == process)
-            end_thread(threads, &threads->known.items[i]);
-    }
+    struct cpu_threads *threads = user;
+    struct pollfd stop = { threads->helper.stop, POLLIN };
+
+    do {
+        pthread_mutex_lock(&threads->helper.lock);
+        visit_all(threads);
+        pthread_mutex_unlock(&threads->helper.lock);
+    } while (poll(&stop, 1, (int)(threads->request.period / 1000000)) <= 0);
+    return NULL;
 }
 
-void cpu_threads_finish(struct cpu_threads *threads)
+struct cpu_threads *cpu_threads_new(const struct gs_recorder *recorder,
+                                    struct cpu_watch_request request, int64_t pid)
 {
-    for (size_t i = 0; i < threads->known.count; i++)
-        end_thread(threads, &threads->known.items[i]);
-    if (threads->lacks_stacks)
-        gs_recorder_remark(threads->images->writer->recorder, GS_REC_WARNING,
-                           GS_REC_KIND_CPU_SAMPLE, "waits-without-stack", GS_REC_NONE,
-                           "Some waits have no stack, as the kernel does not let the recorder "
-                           "look into the process (see kernel.yama.ptrace_scope).");
+    struct cpu_threads *threads = malloc(sizeof(*threads));
+
+    if (!threads)
+        return NULL;
+    *threads = (struct cpu_threads){ recorder, request, CPU_IDLE_HELPER };
+    threads->sample = malloc(sizeof(*threads->sample) + request.stack_bytes);
+    if (threads->sample && gs_vector_push(&threads->pids, pid) &&
+        cpu_helper_start(&threads->helper, keep_watching, threads))
+        return threads;
+    cpu_threads_free(threads);
+    return NULL;
+}
+
+void cpu_threads_follow(struct cpu_threads *threads)
+{
+    const struct gs_recorded_process *process;
+
+    pthread_mutex_lock(&threads->helper.lock);
+    for (size_t i = 0; (process = gs_recorder_process_at(threads->recorder, i)); i++) {
+        if (i == 0) /* until then, the first process has not yet logged */
+            threads->pids.count = 0;
+        if (gs_recorder_find(threads->recorder, process->pid) == process)
+            threads->sightings.failed |= !gs_vector_push(&threads->pids, process->pid);
+    }
+    pthread_mutex_unlock(&threads->helper.lock);
+}
+
+struct gs_buffer cpu_threads_collect(struct cpu_threads *threads, int64_t ending)
+{
+    pthread_mutex_lock(&threads->helper.lock);
+    for (size_t i = 0; i < threads->known.count; i++) {
+        struct thread *thread = &threads->known.items[i];
+
+        if (!ending || thread->pid == ending)
+            report_all(threads, thread);
+        if (threads->sightings.failed)
+            thread->stack_quanta = 0;
+    }
+
+    struct gs_buffer sightings = threads->sightings;
+
+    threads->sightings = (struct gs_buffer){ 0 };
+    pthread_mutex_unlock(&threads->helper.lock);
+    return sightings;
 }
 
 void cpu_threads_free(struct cpu_threads *threads)
 {
+    if (!threads)
+        return;
+    cpu_helper_stop(&threads->helper);
+    gs_vector_free(&threads->pids);
     gs_vector_free(&threads->known);
+    gs_buffer_free(&threads->sightings);
     free(threads->sample);
+    free(threads);
 }
