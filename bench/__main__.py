@@ -16,6 +16,7 @@ from bench import (
     flame,
     kineto,
     peers,
+    record_cpu,
     record_cuda,
     record_functions,
     record_opencl,
@@ -31,6 +32,7 @@ BENCHMARKS = peers.BENCHMARKS + kineto.BENCHMARKS + rocpd.BENCHMARKS + scaling.B
 BENCHMARKS += viz.BENCHMARKS + flame.BENCHMARKS
 BENCHMARKS += record_functions.BENCHMARKS + record_cuda.BENCHMARKS + record_opencl.BENCHMARKS
 BENCHMARKS += counters.BENCHMARKS
+BENCHMARKS += record_cpu.BENCHMARKS
 FULL_SCALE = 5_000_000
 
 

@@ -258,7 +258,7 @@ static void log_around_unloading(void)
     }
 }
 
-GSC_EXPORT int dlclose(void *library)
+GSC_EXPORT int dlclose(void *handle)
 {
     static int (*_Atomic real)(void *);
 
@@ -266,7 +266,7 @@ GSC_EXPORT int dlclose(void *library)
         real = (int (*)(void *))dlsym(RTLD_NEXT, "dlclose");
     log_around_unloading();
 
-    int rc = real(library);
+    int rc = real(handle);
 
     log_around_unloading();
     return rc;

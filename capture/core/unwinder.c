@@ -40,12 +40,12 @@ static void move_pipe(int fds[2])
     }
 }
 
-GSC_EXPORT int pipe2(int fds[2], int flags)
+GSC_EXPORT int pipe2(int pipedes[2], int flags)
 {
-    int rc = (int)syscall(SYS_pipe2, fds, flags);
+    int rc = (int)syscall(SYS_pipe2, pipedes, flags);
 
     if (rc == 0 && is_in_libunwind)
-        move_pipe(fds);
+        move_pipe(pipedes);
     return rc;
 }
 

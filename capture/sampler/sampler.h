@@ -13,9 +13,15 @@
 #define SAMPLER_SIGNAL SIGURG
 
 /* Calls through to the next definition of a wrapped function. */
-#define SAMPLER_NEXT(name) \
-    (next_##name ? next_##name : (next_##name = (__typeof__(name) *)dlsym(RTLD_NEXT, #name)))
-#define SAMPLER_WRAPS(name) static __typeof__(name) *_Atomic next_##name
+#define SAMPLER_NEXT(name) ((__typeof__(name) *)sampler_next(&next_##name, #name))
+#define SAMPLER_WRAPS(name) static void *_Atomic next_##name
+
+static inline void *sampler_next(void *_Atomic *found, const char *name)
+{
+    if (!*found)
+        *found = dlsym(RTLD_NEXT, name);
+    return *found;
+}
 
 /* timers.c */
 
@@ -26,9 +32,9 @@ bool sampler_take(const siginfo_t *info, const void *context);
 
 /* Installs the handler. From then on the program only seems to handle and block the signal. */
 bool sampler_take_signal(void);
-/* Lets the signal through to this thread, which keeps seeming to block it if `seems_blocked`, or
+/* Lets the signal through to this thread, which keeps seeming to block it if `seemed_blocked`, or
  * if it did block it. */
-void sampler_unblock(bool seems_blocked);
+void sampler_unblock(bool seemed_blocked);
 bool sampler_seems_blocked(void);
 
 #endif

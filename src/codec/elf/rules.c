@@ -153,10 +153,10 @@ static bool locate(const struct gs_elf_reader *reader, Dwarf_Frame *frame, uint6
     if (number == NO_NUMBER || reader->dwarf_frame_register(frame, number, room, &ops, &count) ||
         (ops && !count))
         return false;
-    *location = count ? evaluate(pc, ops, count,
-                                 ops[count - 1].atom != DW_OP_stack_value &&
-                                     ops[count - 1].atom != DW_OP_regx)
-                      : (struct gs_elf_location){ register_numbered((uint64_t)number) };
+    *location = ops ? evaluate(pc, ops, count,
+                               ops[count - 1].atom != DW_OP_stack_value &&
+                                   ops[count - 1].atom != DW_OP_regx)
+                    : (struct gs_elf_location){ register_numbered((uint64_t)number) };
     return true;
 }
 

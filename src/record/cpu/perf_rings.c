@@ -30,7 +30,7 @@ struct cpu_rings {
     size_t page_bytes, ring_bytes;
     GS_VECTOR(struct ring) rings;
     struct pollfd *watched; /* the rings, and then the helper's `stop` */
-    struct gs_buffer held; /* items that were not yet due */
+    struct gs_buffer held;  /* items that were not yet due */
 
     struct cpu_helper helper; /* whose lock guards the rest, and the rings' tails */
     struct cpu_perf_queue queue;

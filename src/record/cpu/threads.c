@@ -29,8 +29,8 @@ struct thread {
     int64_t id, pid;
     bool is_carried_on;
     struct totals latest, reported;
-    int64_t blocked, runnable; /* time that is not yet given to any place */
-    int64_t stack_quanta;      /* its stack was taken after that many */
+    int64_t blocked, runnable;         /* time that is not yet given to any place */
+    int64_t stack_quanta;              /* its stack was taken after that many */
     int64_t wait_start, wait_duration; /* at that stack, and not yet reported */
 };
 
@@ -165,8 +165,17 @@ static bool copy_stack(struct cpu_threads *threads, const struct thread *thread,
     return sample->pc;
 }
 
+/* Its state follows its name, which is in brackets. */
+static bool is_asleep(int folder, const struct thread *thread)
+{
+    char line[LINE_BYTES];
+    const char *name_end = read_line(folder, thread->id, "stat", line) ? strrchr(line, ')') : NULL;
+
+    return name_end && (strncmp(name_end, ") S", 3) == 0 || strncmp(name_end, ") D", 3) == 0);
+}
+
 /* Whether the thread is blocked. One that has not run is still where it was. */
-static bool find_wait(struct cpu_threads *threads, int folder, struct thread *thread, bool has_run)
+static bool find_wait(struct cpu_threads *threads, int folder, struct thread *thread)
 {
     const struct totals *now = &thread->latest;
     struct totals after;
@@ -177,7 +186,7 @@ static bool find_wait(struct cpu_threads *threads, int folder, struct thread *th
 
     bool is_readable = read_line(folder, thread->id, "syscall", line);
 
-    if (is_readable ? !copy_stack(threads, thread, line) : has_run)
+    if (is_readable ? !copy_stack(threads, thread, line) : !is_asleep(folder, thread))
         return false;
     if (!read_totals(folder, thread->id, &after) || after.quanta != now->quanta)
         return false;
@@ -200,7 +209,7 @@ static void measure_waits(struct cpu_threads *threads, int folder, struct thread
         report_runnable(threads, thread);
     if (now->quanta != before.quanta || thread->wait_duration >= LONGEST_SAMPLE_NS)
         report_wait(threads, thread);
-    if (thread->blocked <= 0 || !find_wait(threads, folder, thread, ran))
+    if (thread->blocked <= 0 || !find_wait(threads, folder, thread))
         return;
     if (!thread->wait_duration)
         thread->wait_start = now->time;

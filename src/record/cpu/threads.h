@@ -8,7 +8,7 @@
 #include "record/backend.h"
 
 enum cpu_sighting_type {
-    CPU_SEEN_STACK,   /* where the thread is blocked; a gs_raw_sample follows, if one could be had */
+    CPU_SEEN_STACK, /* where the thread is blocked; a gs_raw_sample follows, if one could be had */
     CPU_SEEN_BLOCKED, /* at its last stack */
     CPU_SEEN_RUNNABLE,
     CPU_SEEN_TOTALS,
