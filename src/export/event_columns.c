@@ -258,6 +258,11 @@ static const struct gs_relation_column frame_columns[] = {
     { "kernel_mode", INTEGER, "1 inside the operating system",
       0, GS_SLOT_FLAGS, 0, GS_LABEL_KERNEL_MODE },
     { "unresolved", INTEGER, "1 if no symbol was found", 0, GS_SLOT_FLAGS, 0, GS_LABEL_UNRESOLVED },
+    { "source_file", TEXT, "Its source file, without the folder",
+      0, GS_SLOT_SHORT_NAME, .spell = module_name },
+    { "source_line", INTEGER, "The line that was running, or that made the call", 0, GS_SLOT_CODE },
+    { "inlined", INTEGER, "1 if the compiler put it inside the next frame",
+      0, GS_SLOT_FLAGS, 0, GS_LABEL_INLINED },
 };
 /* clang-format on */
 

@@ -130,6 +130,10 @@ def test_lines_and_inlined_functions_are_shown(record):
         ("inlined_loop", line_of("the hot line"), True),
         ("spin", line_of("the inlined call"), None),
     ]
+    assert run.sql(
+        "SELECT DISTINCT source_file, source_line, inlined FROM sample_frames"
+        " WHERE name = 'inlined_loop'"
+    ) == [("busy.c", line_of("the hot line"), 1)]
 
 
 def test_names_and_lines_agree_with_binutils(record):

@@ -90,6 +90,7 @@ def _facts():
     gpu |= {"waves_per_unit": 32, "shared_bytes_per_unit": 65536, "memory_bytes": 192 << 30}
     owners = [{"process_id": pid, "host_id": host} for host, pid in PROCESSES]
     frame = {"name": "main", "module": "app", "address": 4096, "kernel_mode": 0, "unresolved": 1}
+    frame |= {"source_file": "app.c", "source_line": 12, "inlined": 1}
     frames = [frame | {"stack_id": stack, "depth": depth} for stack in (1, 2) for depth in (0, 1)]
     library = {"device_id": 1, "name": "libk.so#offset=8&size=9", "address": 1 << 46, "bytes": 9}
     return {
