@@ -124,7 +124,7 @@ def test_lines_and_inlined_functions_are_shown(record):
 
     row = run.rows("metrics", "--type", "cpu-sampling", "--group-by", "line")[0]
     assert row["key"] == f"busy.c:{line_of('the hot line')}"
-    assert Path(row["source_file"]).samefile(SOURCES / "busy.c")
+    assert re.fullmatch("/.*/tests/programs/cpu/busy.c", row["source_file"])
     chain = run.rows("inspect", row["sample_row_id"])[0]["callchain"]
     assert [(f["symbol"], f["source_line"], f.get("inlined")) for f in chain[:2]] == [
         ("inlined_loop", line_of("the hot line"), True),
