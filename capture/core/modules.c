@@ -35,7 +35,8 @@ static int64_t surveyed_at;
 
 static _Atomic uint32_t epoch, locking_threads;
 static _Atomic bool lost_unwound, owes_inherited;
-static bool is_forked, has_stuck_locks;
+static bool is_forked, has_stuck_locks, may_have_stuck_locks;
+static const char *is_single_threaded; /* glibc's flag, from 2.32 on */
 
 uint32_t gsc_module_epoch(void)
 {
@@ -45,6 +46,11 @@ uint32_t gsc_module_epoch(void)
 bool gsc_lost_unwound_module(void)
 {
     return atomic_load_explicit(&lost_unwound, memory_order_relaxed);
+}
+
+bool gsc_may_have_stuck_locks(void)
+{
+    return may_have_stuck_locks;
 }
 
 bool gsc_begin_locking(void)
@@ -185,8 +191,8 @@ static int take_survey(struct dl_phdr_info *first, size_t size, void *thread)
                 continue;
             log_module(thread, &modules[i], now, false);
             lost_unwound = lost_unwound || modules[i].was_unwound;
+            epoch += modules[i].was_unwound;
             modules[i].high = 0;
-            epoch++;
         }
         dl_iterate_phdr(add_if_new, thread);
     }
@@ -242,7 +248,7 @@ static bool mark_unwound(void *const *addresses, size_t count)
 void gsc_note_stack(struct gsc_thread *thread, void *const *addresses, size_t count)
 {
     log_inherited(thread);
-    if (!mark_unwound(addresses, count)) {
+    if (!mark_unwound(addresses, count) && !may_have_stuck_locks) {
         log_changes(thread);
         mark_unwound(addresses, count);
     }
@@ -276,6 +282,7 @@ static void begin_child(void)
 {
     is_forked = true;
     has_stuck_locks |= locking_threads > 0;
+    may_have_stuck_locks |= !is_single_threaded || !*is_single_threaded;
     owes_inherited = true;
     epoch++;
 
@@ -288,6 +295,9 @@ static void begin_child(void)
 
 __attribute__((constructor(102))) static void watch_forks(void)
 {
-    if (gsc_setting("modules") || gsc_setting("announce-forks"))
-        pthread_atfork(NULL, NULL, begin_child);
+    if (!gsc_setting("modules") && !gsc_setting("announce-forks"))
+        return;
+    is_single_threaded = dlsym(RTLD_DEFAULT, "__libc_single_threaded");
+    dlerror();
+    pthread_atfork(NULL, NULL, begin_child);
 }

@@ -10,13 +10,15 @@ GSC_EXPORT void gsc_log_modules(struct gsc_thread *thread);
 
 /* modules.c */
 
-/* Changes whenever an address may have come to mean something else. */
+/* Changes whenever an address on a stack may have come to mean something else. */
 uint32_t gsc_module_epoch(void);
 /* Makes sure that the modules of a new stack are logged. */
 void gsc_note_stack(struct gsc_thread *thread, void *const *addresses, size_t count);
 /* Whether a library that was on a stack has been unloaded. */
 bool gsc_lost_unwound_module(void);
 
+/* In the child of a process with threads, one of which may have been in the dynamic linker. */
+bool gsc_may_have_stuck_locks(void);
 /* These enclose work that takes locks of the dynamic linker or the unwinder. The first says no in a
  * child that was forked during such work, and then the second is not called. */
 bool gsc_begin_locking(void);

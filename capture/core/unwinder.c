@@ -64,7 +64,7 @@ size_t gsc_unwind(void **addresses, size_t most)
 
     if (!is_ready)
         return 0;
-    if (!gsc_begin_locking())
+    if ((backtrace_takes_no_lock && gsc_may_have_stuck_locks()) || !gsc_begin_locking())
         return backtrace_takes_no_lock ? (size_t)backtrace(addresses, (int)most) : 0;
     /* libunwind never forgets the layout of a frame that it has seen. */
     if (quick && (gsc_lost_unwound_module() || !has_its_pipe()))

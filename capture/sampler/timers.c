@@ -199,7 +199,7 @@ static void begin_process(void)
         return;
     period = strtoll(wanted, NULL, 10);
     most_bytes = strtoul(bytes, NULL, 10);
-    pthread_atfork(log_modules, NULL, begin_child);
+    pthread_atfork(NULL, NULL, begin_child);
     gsc_before_exec(log_modules);
     log_modules();
     sampler_unblock(false);

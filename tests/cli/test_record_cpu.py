@@ -1,6 +1,7 @@
 """CPU samples, stacks and their names. The program spends CPU time by its own clock, so shares
 hold on a loaded machine."""
 
+import ctypes
 import platform
 import re
 import shutil
@@ -311,6 +312,15 @@ def test_launch_stacks_tell_apart_libraries_at_one_address(record):
     totals = stacks(run, "runtime", "1")
     for name in ("alpha", "beta"):
         assert within(totals, f"^;_start;.*;main;plugin_launches;.*;in_{name};launch;$") == 1
+
+
+@pytest.mark.skipif(
+    not hasattr(ctypes.CDLL(None), "_dl_find_object"), reason="unwinding takes a lock in this glibc"
+)
+def test_a_child_forked_beside_the_dynamic_linker_gets_its_stack(record, sampler):
+    run = sample(record, sampler, program("busy"), "fork-in-loader")
+
+    assert within(stacks(run, "runtime", "1"), ";main;fork_in_loader;(in_fork;)+launch;$") == 1
 
 
 def test_taking_stacks_leaves_the_programs_descriptors_alone(record):

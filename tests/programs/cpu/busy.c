@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <link.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -146,6 +147,35 @@ static void launches(void)
     descend(300, launch);
 }
 
+static int hold_loader_lock(struct dl_phdr_info *info, size_t size, void *barrier)
+{
+    (void)info;
+    (void)size;
+    pthread_barrier_wait(barrier);
+    pthread_barrier_wait(barrier);
+    return 1;
+}
+
+static void *list_libraries(void *barrier)
+{
+    dl_iterate_phdr(hold_loader_lock, barrier);
+    return NULL;
+}
+
+/* The child inherits a lock that nobody will release. */
+static void fork_in_loader(void)
+{
+    pthread_barrier_t barrier;
+    pthread_t thread;
+
+    pthread_barrier_init(&barrier, NULL, 2);
+    pthread_create(&thread, NULL, list_libraries, &barrier);
+    pthread_barrier_wait(&barrier);
+    in_fork(launch);
+    pthread_barrier_wait(&barrier);
+    pthread_join(thread, NULL);
+}
+
 /* Descriptors are as they would be, and none of the program's is touched. */
 static void reuse_descriptors(void)
 {
@@ -279,6 +309,7 @@ int main(int count, char **arguments)
         { "sort", sort },
         { "deep", deep },
         { "launches", launches },
+        { "fork-in-loader", fork_in_loader },
         { "descriptors", reuse_descriptors },
         { "plugins", plugins },
         { "plugin-launches", plugin_launches },
