@@ -254,7 +254,7 @@ void gsc_note_stack(struct gsc_thread *thread, void *const *addresses, size_t co
     }
 }
 
-static void log_around_unloading(void)
+static void log_if_wanted(void)
 {
     struct gsc_thread *thread = gsc_setting("modules") ? gsc_enter() : NULL;
 
@@ -270,11 +270,11 @@ GSC_EXPORT int dlclose(void *handle)
 
     if (!real)
         real = (int (*)(void *))dlsym(RTLD_NEXT, "dlclose");
-    log_around_unloading();
+    log_if_wanted();
 
     int rc = real(handle);
 
-    log_around_unloading();
+    log_if_wanted();
     return rc;
 }
 
@@ -300,4 +300,5 @@ __attribute__((constructor(102))) static void watch_forks(void)
     is_single_threaded = dlsym(RTLD_DEFAULT, "__libc_single_threaded");
     dlerror();
     pthread_atfork(NULL, NULL, begin_child);
+    log_if_wanted(); /* a child may be unable to */
 }
