@@ -198,12 +198,12 @@ def test_a_file_that_was_replaced_lends_no_names(record, sampler):
 
 def test_samples_that_find_no_room_are_counted(record):
     busy = program("busy")
-    script = f"kill -STOP $PPID; {busy} split; kill -CONT $PPID; sleep 0.1; {busy} sort"
+    script = f"kill -STOP $PPID; {busy} split; kill -CONT $PPID"
     run = sample(record, "perf", "sh", "-c", script)
 
     taken = run.sql("SELECT count(*) FROM cpu_sample")[0][0]
     assert taken < 350
-    assert (taken + run.quality()["samples-lost"]["count"]) * MS == about(460)
+    assert (taken + run.quality()["samples-lost"]["count"]) * MS == about(400)
 
 
 def test_the_program_sees_its_signals_unchanged(record, sampler):
@@ -219,7 +219,7 @@ def test_the_program_sees_its_signals_unchanged(record, sampler):
 def test_time_in_the_kernel_is_sampled_or_said_to_be_missing(record_as_anyone, sampler):
     run = sample(record_as_anyone, sampler, program("busy"), "kernel")
 
-    if "cpu-time-unsampled" in run.quality("metrics", "--type", "cpu-sampling"):
+    if "may not sample inside the kernel" in run.stderr:
         assert sampler == "perf"
     else:
         assert within(stacks(run), ";main;in_kernel;") == about(200)

@@ -82,7 +82,7 @@ void cpu_queue_add(struct cpu_perf_queue *queue, const struct perf_event_header 
     if (record->type == PERF_RECORD_SAMPLE) {
         add_sample(queue, record);
     } else if (record->type == PERF_RECORD_LOST) {
-        queue->lost += ((const int64_t *)(record + 1))[1];
+        queue->lost_in_rings += ((const int64_t *)(record + 1))[1];
     } else if (record->type == PERF_RECORD_THROTTLE) {
         queue->throttled++;
     } else if (record->type == PERF_RECORD_SWITCH && queue->items.size > MOST_QUEUED_BYTES) {

@@ -19,7 +19,7 @@
 struct cpu_perf_queue {
     int64_t period;
     struct gs_buffer items;
-    int64_t lost, throttled;
+    int64_t lost, lost_in_rings, throttled;
 };
 
 void cpu_queue_add(struct cpu_perf_queue *queue, const struct perf_event_header *record);

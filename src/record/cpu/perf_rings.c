@@ -16,6 +16,7 @@ enum {
     LARGEST_RING = 4 << 20,
     SMALLEST_RING = 256 << 10,
     MOST_RING_BYTES = 128 << 20, /* on all CPUs together */
+    READS_LOST = 1 << 4,         /* PERF_FORMAT_LOST, which older headers lack */
 };
 
 /* A ring belongs to an event of the launcher's that never fires. So it can be made before the
@@ -60,6 +61,7 @@ static struct perf_event_attr attributes_for(struct cpu_perf_request request)
         .config = request.period ? PERF_COUNT_SW_TASK_CLOCK : PERF_COUNT_SW_DUMMY,
         .sample_period = (uint64_t)request.period,
         .sample_type = CPU_PERF_SAMPLE_TYPE,
+        .read_format = READS_LOST,
         .sample_regs_user = CPU_PERF_REGISTERS,
         .sample_stack_user = request.stack_bytes,
         .disabled = true,
@@ -83,6 +85,10 @@ static bool settle(struct perf_event_attr *attributes)
 {
     int fd = cpu_perf_open(attributes, 0, -1);
 
+    if (fd < 0 && errno == EINVAL) {
+        attributes->read_format = 0; /* Linux has it from 6.0 on */
+        fd = cpu_perf_open(attributes, 0, -1);
+    }
     if (fd < 0 && errno == EINVAL) {
         attributes->build_id = false; /* Linux has it from 5.12 on */
         fd = cpu_perf_open(attributes, 0, -1);
@@ -252,17 +258,20 @@ void cpu_rings_drain(struct cpu_rings *rings, int64_t until,
 struct cpu_perf_totals cpu_rings_totals(struct cpu_rings *rings)
 {
     struct cpu_perf_totals totals = { .samples_kernel = !rings->attributes.exclude_kernel };
-    int64_t time;
+    int64_t lost = 0;
 
+    for (size_t i = 0; i < rings->rings.count; i++) {
+        int64_t values[2] = { 0 };
+        bool is_read = read(rings->rings.items[i].event, values, sizeof(values)) > 0;
+
+        totals.cpu_time = gs_add_total(totals.cpu_time, is_read ? values[0] : GS_NONE);
+        lost += values[1];
+    }
     pthread_mutex_lock(&rings->helper.lock);
-    totals.lost = rings->queue.lost;
+    /* A ring itself tells of a loss only with its next record, which may never come. */
+    totals.lost = rings->queue.lost + gs_max(lost, rings->queue.lost_in_rings);
     totals.throttled = rings->queue.throttled;
     pthread_mutex_unlock(&rings->helper.lock);
-    for (size_t i = 0; i < rings->rings.count; i++) {
-        bool is_read = read(rings->rings.items[i].event, &time, sizeof(time)) == sizeof(time);
-
-        totals.cpu_time = gs_add_total(totals.cpu_time, is_read ? time : GS_NONE);
-    }
     return totals;
 }
 
