@@ -25,7 +25,7 @@ def build_program(folder: Path) -> str:
 def require_samples(bench: Workbench, recording: Path, work_ns: int) -> None:
     statement = (
         "SELECT total(duration_ns) AS time FROM cpu_sample"
-        " WHERE stack_id IN (SELECT stack_id FROM sample_frames WHERE name = 'timed_work')"
+        " WHERE stack_id IN (SELECT stack_id FROM sample_frames WHERE name = 'fixed_work')"
     )
     sampled = json_of(bench.gpuscope("sql", recording, statement))["data"]["rows"][0]["time"]
     # On a busy machine, the work takes longer than its CPU time.
