@@ -68,6 +68,10 @@ target_link_libraries(libgpuscope PUBLIC PkgConfig::DEPS Threads::Threads m ${CM
 if(CLI_SOURCES)
   add_executable(gpuscope ${CLI_SOURCES})
   target_link_libraries(gpuscope PRIVATE libgpuscope)
+  # The tests start it tens of thousands of times, and this saves a third of each start.
+  if(GS_SANITIZE AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+    target_link_options(gpuscope PRIVATE -static-libasan -static-libubsan -no-pie)
+  endif()
 endif()
 
 if(NOT GS_FUZZ)

@@ -154,7 +154,7 @@ static const struct gs_flag *const flags[] = { &explain_flag, NULL };
 
 static const struct gs_example examples[] = {
     { "What can be recorded here", "doctor" },
-    { "Why a thread trace failed", "doctor --explain INVALID_SHADER_DATA" },
+    { "Why a thread trace failed", "doctor --explain 'error 7: INVALID_SHADER_DATA'" },
     { NULL },
 };
 

@@ -46,6 +46,7 @@ def test_inputs_of_one_name_share_a_cache_folder_without_mixing(gpuscope, inputs
     assert counts == [6, 12, 6, 12]
 
 
+@pytest.mark.large
 def test_no_answer_depends_on_which_parts_exist(gpuscope, trace):
     asked = [*ONE_OF_EACH, "overview", "info"]
     cold = {}

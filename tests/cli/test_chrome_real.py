@@ -198,7 +198,7 @@ def test_legacy_rocprof_equals_its_own_statistics_and_database(gpuscope):
     statement = "SELECT name, count(*), sum(duration_ns) FROM events GROUP BY 1"
     assert {name: tuple(rest) for name, *rest in select(gpuscope, path, statement)} == expected
     statement = """SELECT e.kind, e.name, e.start_ns, e.end_ns, e.process_id, e.tid, device_id,
-        context_id, stream_id, bytes, c.start_ns FROM events e
+        context_id, stream_id, e.bytes, c.start_ns FROM events e
         LEFT JOIN runtime c ON c.row_id = e.launch_row_id ORDER BY 3, 4"""
     assert select(gpuscope, path, statement) == select(gpuscope, path.with_suffix(".db"), statement)
     assert select(gpuscope, path, "SELECT architecture, compute_units FROM gpus") == [

@@ -310,6 +310,7 @@ def test_a_disorderly_trace_reads_back(gpuscope, write, out, form, seed):
 
 @pytest.mark.parametrize("form", FORMATS)
 @pytest.mark.parametrize("name", NSYS_EXPORTS)
+@pytest.mark.large
 def test_a_real_trace_reads_back(gpuscope, out, form, name):
     check(gpuscope, nsys_export(name), form, out)
 

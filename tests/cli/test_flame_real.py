@@ -23,6 +23,7 @@ ABSENT = [pytest.param(None, marks=pytest.mark.skip(reason=f"needs the public tr
 @pytest.mark.parametrize(
     "trace", TRACES or ABSENT, ids=lambda path: "-".join(path.parts[-2:]) if path else ""
 )
+@pytest.mark.large
 def test_the_total_is_that_of_stats(gpuscope, trace):
     work = ("--type", "kernel,memcpy,memset,graph", "--limit", 0)
     whole = gpuscope.envelope("stats", trace, *work)

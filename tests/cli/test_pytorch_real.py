@@ -106,6 +106,7 @@ def check_collectives(gpuscope, path, trace):
 
 
 @pytest.mark.parametrize("name", TRACES)
+@pytest.mark.large
 def test_every_answer_equals_a_naive_reading(gpuscope, name):
     path = public(name)
     trace = Kineto(path)

@@ -54,6 +54,7 @@ def test_windows_and_scopes_equal_the_reference(gpuscope, small):
     check(gpuscope, path, trace, queries.narrowed(trace, random.Random(seed), rounds=6))
 
 
+@pytest.mark.large
 def test_output_is_the_same_whatever_the_threads(gpuscope, small):
     path, trace, seed = small
     asked = ["stats --sort count", *queries.narrowed(trace, random.Random(seed), rounds=1)]

@@ -25,6 +25,7 @@ def test_every_verb_equals_the_reference(gpuscope, export):
     check(gpuscope, export, trace, asked)
 
 
+@pytest.mark.large
 def test_windows_and_scopes_equal_the_reference(gpuscope, export):
     trace = reference_of(export)
     check(gpuscope, export, trace, queries.narrowed(trace, random.Random(export.name), rounds=2))
@@ -83,6 +84,7 @@ def test_calls_repeated_for_their_stack_are_noted(gpuscope):
 
 
 @pytest.mark.parametrize("name", [H100, T4, SAXPY])
+@pytest.mark.large
 def test_a_parquet_directory_answers_as_its_sqlite_twin(gpuscope, name):
     export, directory = nsys_export(name), nsys_file(f"{name}_pqtdir")
     trace, pick = reference_of(export), random.Random(name)

@@ -309,6 +309,7 @@ PUBLIC = [
 
 
 @pytest.mark.parametrize("name", PUBLIC)
+@pytest.mark.large
 def test_a_real_trace_comes_back(gpuscope, tmp_path, name):
     source = REPOSITORY.parent / "shared" / "data" / name
     if not source.exists():

@@ -28,7 +28,7 @@ def probes(verb):
     for words in commands.in_help(*verb.split()):
         if verb_of(words) == verb:
             at = words.index("--format") if "--format" in words else len(words)
-            yield words[:at] + words[at + 2 :]
+            yield words if verb == "record" else words[:at] + words[at + 2 :]
 
 
 def answers(examples, verb, source=None):
@@ -39,8 +39,9 @@ def answers(examples, verb, source=None):
             continue
         outcome = examples.run([source if source and INPUT.fullmatch(w) else w for w in words])
         assert outcome.status != 2, str(outcome)
-        if outcome.stdout.startswith(b'{\n  "schema": "v1"'):
-            envelope = validate(outcome.text)
+        answer = outcome.stderr if verb == "record" else outcome.stdout
+        if answer.startswith(b'{\n  "schema": "v1"'):
+            envelope = validate(answer.decode())
             assert envelope["command"] == VERBS[verb]
             count += "data" in envelope
     return count

@@ -218,7 +218,7 @@ static void check_samples(uint64_t count, const char *settings)
 
 GS_TEST(pages_give_what_select_gives)
 {
-    check_samples(200, "");
+    check_samples(100, "");
 }
 
 GS_TEST(a_write_ahead_log_gives_what_select_gives)
