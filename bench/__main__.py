@@ -22,6 +22,7 @@ from bench import (
     record_opencl,
     rocpd,
     scaling,
+    thread_trace,
     viz,
 )
 from bench.process import BenchError, output_of, say
@@ -31,7 +32,7 @@ BUILD = Path(__file__).resolve().parent.parent / "build"
 BENCHMARKS = peers.BENCHMARKS + kineto.BENCHMARKS + rocpd.BENCHMARKS + scaling.BENCHMARKS
 BENCHMARKS += viz.BENCHMARKS + flame.BENCHMARKS
 BENCHMARKS += record_functions.BENCHMARKS + record_cuda.BENCHMARKS + record_opencl.BENCHMARKS
-BENCHMARKS += counters.BENCHMARKS
+BENCHMARKS += counters.BENCHMARKS + thread_trace.BENCHMARKS
 BENCHMARKS += record_cpu.BENCHMARKS
 FULL_SCALE = 5_000_000
 

@@ -5,9 +5,11 @@
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
+#include "import/importer.h"
 #include "open/cache.h"
 
 /* rocprofv3 puts raw files two levels down at most: in its output folder's host-named one. */
@@ -20,6 +22,7 @@ struct finder {
     struct gs_arena *arena;
     gs_att_captures *captures;
     size_t folder_count;
+    bool has_timeline;
 };
 
 struct raw_file {
@@ -117,6 +120,18 @@ static bool is_decoded(const char *folder)
     return lstat(path, &status) == 0;
 }
 
+static bool names_a_timeline(const char *name)
+{
+    static const char *const endings[] = { ".db",        ".rpd",         ".sqlite", ".pftrace",
+                                           ".nsys-rep",  ".gz",          ".zst",    "_trace.csv",
+                                           "trace.json", "_results.json" };
+    bool is_one = false;
+
+    for (size_t i = 0; i < GS_COUNT(endings); i++)
+        is_one |= gs_ends_with(name, endings[i]);
+    return is_one && !strstr(name, ".tar.");
+}
+
 static bool search(struct finder *finder, const char *folder, size_t depth);
 
 static bool search_entry(struct finder *finder, const char *folder, const struct dirent *entry,
@@ -126,6 +141,7 @@ static bool search_entry(struct finder *finder, const char *folder, const struct
 
     if (name[0] == '.' || gs_ends_with(name, GS_CACHE_SUFFIX))
         return true;
+    finder->has_timeline |= names_a_timeline(name);
     if (gs_ends_with(name, ".att") && entry->d_type != DT_DIR) {
         name = gs_arena_text(finder->arena, name);
         return name && gs_vector_push(files, raw_file_named(name));
@@ -209,6 +225,34 @@ int gs_att_find_captures(const char *path, struct gs_arena *arena, gs_att_captur
         return gs_fail_memory(err);
     gs_vector_sort(captures, compare_captures);
     return 0;
+}
+
+bool gs_att_is_thread_trace(const char *path)
+{
+    struct gs_arena arena = { 0 };
+    gs_att_captures captures = { 0 };
+    struct finder finder = { &arena, &captures };
+    bool is_one = (gs_is_folder(path) ? search(&finder, path, 0)
+                                      : access(path, F_OK) == 0 && take_file(&finder, path)) &&
+                  captures.count && !finder.has_timeline;
+
+    gs_vector_free(&captures);
+    gs_arena_free(&arena);
+    return is_one;
+}
+
+int gs_att_refuse_as_timeline(const char *path, struct gs_error *err)
+{
+    struct gs_buffer quoted = { 0 };
+
+    if (!gs_att_is_thread_trace(path))
+        return 0;
+    gs_shell_quote(&quoted, path);
+    gs_error_set(err, 0, GS_ERROR_UNKNOWN_FORMAT, "%s is an AMD thread trace, not a timeline",
+                 path);
+    gs_error_set_hint(err, "Read it with: gpuscope att summary %s", gs_buffer_text(&quoted));
+    gs_buffer_free(&quoted);
+    return -1;
 }
 
 static bool is_same_dispatch(const struct gs_att_capture *a, const struct gs_att_capture *b)

@@ -32,4 +32,9 @@ int gs_att_find_captures(const char *path, struct gs_arena *arena, gs_att_captur
 void gs_att_keep_captures(gs_att_captures *captures, int64_t agent, int64_t dispatch,
                           bool only_raw);
 
+/* Whether the path has captures, and beside them no file that is named like a timeline. */
+bool gs_att_is_thread_trace(const char *path);
+/* Fails for such a path, naming the command that reads it. */
+int gs_att_refuse_as_timeline(const char *path, struct gs_error *err);
+
 #endif

@@ -4,6 +4,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "att/captures.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/verbs.h"
@@ -263,6 +264,13 @@ static bool names_path(const struct gs_verb *verb, const char *word)
     return access(word, F_OK) == 0 || (!(verb && verb->operand) && strpbrk(word, "/."));
 }
 
+static const char *first_verb_for(const char *path)
+{
+    if (gs_counter_input_kind(path))
+        return "kernel analyze";
+    return gs_att_is_thread_trace(path) ? "att summary" : "overview";
+}
+
 static struct choice choose_verb(const struct scan *scan)
 {
     struct choice choice = { 0 };
@@ -280,7 +288,7 @@ static struct choice choose_verb(const struct scan *scan)
     if (choice.verb)
         choice.word_count += strcmp(choice.verb->name, word) == 0 ? 1 : 2;
     else if (!choice.word_count && !gs_is_family(word) && names_path(NULL, word))
-        choice.verb = gs_verb_find(gs_counter_input_kind(word) ? "kernel analyze" : "overview");
+        choice.verb = gs_verb_find(first_verb_for(word));
     if (!choice.verb)
         choice.unknown = word;
     return choice;

@@ -41,6 +41,14 @@ static bool holds_only_figures(const char *path, struct gs_arena *arena)
     return gs_ends_with(path, ".svg") || (tables && !gs_is_folder(tables));
 }
 
+/* A decoded thread trace has thousands of JSON files, and no timeline. */
+static bool is_thread_trace(const char *folder, struct gs_arena *arena)
+{
+    const char *index = gs_arena_printf(arena, "%s/filenames.json", folder);
+
+    return index && access(index, F_OK) == 0;
+}
+
 static int add_content(struct lister *lister, const char *folder, size_t depth,
                        struct gs_error *err)
 {
@@ -94,6 +102,8 @@ static int add_path(struct lister *lister, const char *path, size_t depth, struc
         return depth ? add_broken_link(lister, path, err) : refuse_path(path, err);
     if (!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode))
         return depth ? 0 : refuse_path(path, err);
+    if (depth && S_ISDIR(status.st_mode) && is_thread_trace(path, lister->arena))
+        return 0;
 
     struct gs_entry entry = { path, path + (depth ? lister->name_offset : 0),
                               S_ISDIR(status.st_mode), !depth };

@@ -47,7 +47,7 @@ static void put_sample_type(struct writer *writer, uint32_t name, uint32_t unit)
 
 static void put_header(struct writer *writer, const char *title)
 {
-    static const char *const types[] = { "time", "samples", "weight" };
+    static const char *const types[] = { "time", "samples", "cycles", "weight" };
     const struct gs_tree *tree = writer->tree;
     char scaled[32];
 

@@ -186,6 +186,8 @@ static void put_amount(const struct drawing *drawing, const char *before, int64_
         gs_sink_text(drawing->out, gs_human_count(weight).text);
     if (tree->unit == GS_UNIT_SAMPLES)
         gs_sink_text(drawing->out, weight == 1 ? " sample" : " samples");
+    if (tree->unit == GS_UNIT_CYCLES)
+        gs_sink_text(drawing->out, weight == 1 ? " cycle" : " cycles");
 }
 
 static const struct spelling *spell(struct drawing *drawing, uint32_t node)

@@ -20,7 +20,8 @@ const char *const gs_frame_sort_names[GS_FRAME_SORT_COUNT] = {
     "note", "cpu", "system", "python", "range", "operator", "runtime", "gpu", "instruction", "stall"
 };
 
-const char *const gs_unit_names[GS_UNIT_COUNT + 1] = { "nanoseconds", "samples", "count" };
+const char *const gs_unit_names[GS_UNIT_COUNT + 1] = { "nanoseconds", "samples", "cycles",
+                                                       "count" };
 
 int gs_tree_init(struct gs_tree *tree, enum gs_unit unit, struct gs_error *err)
 {

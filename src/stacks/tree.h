@@ -26,6 +26,7 @@ extern const char *const gs_frame_sort_names[GS_FRAME_SORT_COUNT];
 enum gs_unit {
     GS_UNIT_NANOSECONDS,
     GS_UNIT_SAMPLES,
+    GS_UNIT_CYCLES,
     GS_UNIT_COUNT, /* of whatever a folded file counts */
 };
 

@@ -1,6 +1,8 @@
+#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "att/captures.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "kernel/ncu/report.h"
@@ -11,12 +13,28 @@
 #include "query/trace_map.h"
 #include "verbs/recipe.h"
 
+struct thread_trace {
+    int64_t dispatch, agent;
+    const char *form, *path;
+};
+
+#define THREAD_TRACE(member, type, help) \
+    GS_FIELD(struct thread_trace, member, type, GS_ALWAYS, help)
+static const struct gs_field thread_trace_fields[] = {
+    THREAD_TRACE(dispatch, GS_INTEGER, "For --dispatch"),
+    THREAD_TRACE(agent, GS_INTEGER, "For --agent"),
+    THREAD_TRACE(form, GS_TEXT, "decoded for a UI directory, or raw"),
+    THREAD_TRACE(path, GS_TEXT, "Its folder"),
+};
+static const struct gs_shape thread_trace_shape =
+    GS_SHAPE(struct thread_trace, thread_trace_fields);
+
 struct data {
     const char *detected_source, *extension;
     int64_t exists, size_bytes;
     const struct gs_capabilities *capabilities;
     const struct gs_trace_map *trace_map;
-    struct gs_list applicable_recipes;
+    struct gs_list thread_traces, applicable_recipes;
     const char *recorded;
 };
 
@@ -28,6 +46,7 @@ static const struct gs_field data_fields[] = {
     DATA(size_bytes, GS_BYTES, GS_OPTIONAL, "Size of the file, or of the folder's files"),
     DATA(capabilities, GS_OBJECT, GS_OPTIONAL, "What was recorded", &gs_capabilities_shape),
     DATA(trace_map, GS_OBJECT, GS_OPTIONAL, "The ids that filters take", &gs_trace_map_shape),
+    DATA(thread_traces, GS_OBJECTS, GS_OPTIONAL, "What the att verbs read", &thread_trace_shape),
     DATA(applicable_recipes, GS_TEXTS, GS_OPTIONAL, "The recipes whose evidence it has"),
     DATA(recorded, GS_TEXT, GS_UNLISTED, "The capabilities in words"),
 };
@@ -63,6 +82,43 @@ static int describe_counters(const struct gs_call *call, const char *kind, struc
     return 0;
 }
 
+/* They may also lie beside a timeline. */
+static int list_thread_traces(const struct gs_call *call, struct gs_result *result,
+                              struct data *data, struct gs_error *err)
+{
+    static const struct gs_view_column columns[] = {
+        { "dispatch", "Dispatch" },
+        { "agent", "Agent" },
+        { "form", "Form" },
+        { "path", "Thread trace" },
+        { NULL },
+    };
+    struct gs_arena *arena = &result->arena;
+    gs_att_captures captures = { 0 };
+    int rc = gs_att_find_captures(gs_call_input(call), arena, &captures, err);
+    struct thread_trace *rows = gs_shape_new(&thread_trace_shape, captures.count, arena);
+
+    for (size_t i = 0; rows && i < captures.count; i++) {
+        const struct gs_att_capture *capture = &captures.items[i];
+
+        rows[i] =
+            (struct thread_trace){ capture->dispatch, capture->agent,
+                                   capture->stream_count ? "raw" : "decoded", capture->folder };
+    }
+    if (rows && captures.count) {
+        data->thread_traces = (struct gs_list){ captures.count, rows };
+        gs_result_add_view(result, (struct gs_view){ GS_VIEW_TABLE, NULL, &thread_trace_shape,
+                                                     data->thread_traces, columns });
+        gs_query_suggest(&(struct gs_query){ call, &call->context, result, arena },
+                         "Where a traced kernel's cycles went", "att summary",
+                         captures.count > 1 && rows->dispatch != GS_NONE
+                             ? gs_arena_printf(arena, "--dispatch %" PRId64, rows->dispatch)
+                             : NULL);
+    }
+    gs_vector_free(&captures);
+    return rc;
+}
+
 static int run(const struct gs_call *call, struct gs_result *result, struct gs_error *err)
 {
     static const struct gs_view_column columns[] = {
@@ -87,6 +143,13 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
         return 0;
     if (gs_paths_identity(gs_call_paths(call), &identity, &size, err) == 0)
         data->size_bytes = (int64_t)size;
+    if (list_thread_traces(call, result, data, err))
+        return -1;
+    if (gs_att_is_thread_trace(gs_call_input(call))) {
+        data->detected_source = result->trace_kind = "att";
+        data->applicable_recipes = gs_recipes_for("att", &result->arena);
+        return 0;
+    }
     if (gs_query_begin(call, false, result, &query, err) == 0 &&
         describe_trace(query, data, err) == 0) {
         if (data->trace_map)

@@ -14,7 +14,7 @@ struct gs_recipe {
     const char *keywords; /* a comma list */
     /* A comma list of what the trace must have, with | between alternatives: the names of
      * capabilities, and multi_device, multi_rank, graph_launches and amd. Or else the kind of an
-     * input that is no trace: ncu or counters. */
+     * input that is no trace: ncu, counters or att. */
     const char *trace_shape;
     struct gs_example steps[GS_MOST_RECIPE_STEPS + 1]; /* end with a NULL purpose */
     const char *reading;                               /* what to make of the answers */

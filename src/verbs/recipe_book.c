@@ -259,6 +259,16 @@ const struct gs_recipe gs_recipes[] = {
       "Only the unit that is nearest its peak is worth tuning for. If none is near, waves wait: look "
       "at occupancy and latencies. A null value has a reason, and is not zero." },
 
+    { "thread-trace-stall", "Which instruction stalls a kernel on an AMD GPU, and why",
+      "att,sqtt,thread trace,instruction,waitcnt,stall", "att",
+      { { "The three largest losses, and how busy each pipe is", "att summary ui_output" },
+        { "The loop that has the cycles", "att hotspots ui_output --group-by loop" },
+        { "What its waits wait for", "att waitcnt ui_output --limit 5" },
+        { "The code and source around the costliest instruction", "att source ui_output" } },
+      "Cycles are summed over waves that run side by side. If a pipe is nearly always busy, it is "
+      "the limit, and the waits cost nothing. If none is, fix the largest loss: a wait's cause is "
+      "the load that it is charged to. Only one CU of each engine is traced." },
+
     { "rank-imbalance", "Which rank the others wait for",
       "rank,straggler,distributed,nccl,rccl,mpi", "multi_rank,has_kernels",
       { { "The files, and how their clocks were aligned", "summary ranks/" },

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "att/verbs/verbs.h"
 #include "kernel/analyze/analyze.h"
 #include "kernel/ncu/verbs/verbs.h"
 #include "kernel/pc_samples/tally.h"
@@ -43,6 +44,15 @@ const struct gs_verb *const gs_verbs[] = {
     &gs_verb_kernel_roofline,
     &gs_verb_kernel_pc_samples,
     &gs_verb_kernel_profile,
+    &gs_verb_att_summary,
+    &gs_verb_att_hotspots,
+    &gs_verb_att_source,
+    &gs_verb_att_waves,
+    &gs_verb_att_waitcnt,
+    &gs_verb_att_occupancy,
+    &gs_verb_att_markers,
+    &gs_verb_att_counters,
+    &gs_verb_att_latency,
     &gs_verb_ncu_summary,
     &gs_verb_ncu_launches,
     &gs_verb_ncu_inspect,
@@ -83,6 +93,7 @@ const struct gs_verb_group gs_verb_groups[] = {
     { "Counters, samples and memory", &gs_verb_metrics },
     { "Launches", &gs_verb_graph_replays },
     { "Inside a kernel", &gs_verb_kernel_analyze },
+    { "AMD thread traces", &gs_verb_att_summary },
     { "Nsight Compute reports", &gs_verb_ncu_summary },
     { "Data and cache", &gs_verb_sql },
     { "For scripts and coding agents", &gs_verb_recipes },

@@ -17,6 +17,7 @@ from decimal import Decimal
 
 import pytest
 from support import nsys_export as nsys
+from support.att_ui import gemm
 from support.every_kind import EVENT_COLUMNS, every_kind, write_tables
 from support.nsys_export import Export, alter
 from support.nsys_samples import MS, RandomRun, training_run
@@ -619,6 +620,7 @@ def test_a_cut_trace_is_exported_with_a_note_unless_strict(gpuscope, write, out)
 
 
 def test_the_examples_in_the_help_run(gpuscope, trace):
+    gemm().write(trace.parent / "ui_output")
     text = gpuscope.run("export", "--help").succeeded().text
     examples = [line for line in text.splitlines() if line.startswith("    gpuscope ")]
     assert examples and "-o, --output PATH" in text

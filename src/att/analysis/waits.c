@@ -1,5 +1,6 @@
 #include "att/analysis/waits.h"
 
+#include "att/analysis/code.h"
 #include "base/text.h"
 
 /* In the order in which one wait reports them. */
@@ -40,17 +41,6 @@ struct gs_att_waits {
     size_t line_count;
     struct effect effects[];
 };
-
-static bool has_prefix(const char *text, const char *prefixes)
-{
-    struct gs_slice rest = gs_slice_of(prefixes), prefix;
-
-    while (gs_next_item(&rest, ',', &prefix)) {
-        if (strncmp(text, prefix.data, prefix.size) == 0)
-            return true;
-    }
-    return false;
-}
 
 static void wait_for(struct effect *effect, enum counter counter, unsigned long limit)
 {
@@ -99,7 +89,7 @@ static uint16_t vector_counter(const char *text, int64_t gfxip)
         return BIT(ASYNC);
     if (strstr(text, "_bvh"))
         return BIT(BVH);
-    if (has_prefix(text, "image_sample, image_gather"))
+    if (gs_att_has_prefix(text, "image_sample, image_gather"))
         return BIT(SAMPLE);
     return is_store ? BIT(STORE) : BIT(LOAD);
 }
@@ -112,11 +102,12 @@ static struct effect effect_of(const char *text, int64_t gfxip)
         return (struct effect){ 0 };
     if (gs_starts_with(text, "s_wait"))
         return effect_of_wait(text);
-    if (has_prefix(text, "s_load, s_store, s_buffer_, s_atomic, s_scratch_, s_memtime, s_memreal"))
+    if (gs_att_has_prefix(text,
+                          "s_load, s_store, s_buffer_, s_atomic, s_scratch_, s_memtime, s_memreal"))
         return (struct effect){ scalar, .is_unordered = true };
     if (gs_starts_with(text, "s_sendmsg"))
         return (struct effect){ scalar, .counts_twice = gfxip > 9 && strstr(text, "_rtn") };
-    if (has_prefix(text, "ds_param_load, ds_direct, lds_"))
+    if (gs_att_has_prefix(text, "ds_param_load, ds_direct, lds_"))
         return (struct effect){ BIT(EXP) };
     if (gs_starts_with(text, "ds_"))
         return (struct effect){ local };
@@ -125,7 +116,7 @@ static struct effect effect_of(const char *text, int64_t gfxip)
     if (gs_starts_with(text, "flat_"))
         return (struct effect){ vector_counter(text, gfxip) | local, .is_unordered = true,
                                 .is_flat = true };
-    if (has_prefix(text, "global_, buffer_, tbuffer_, scratch_, image_"))
+    if (gs_att_has_prefix(text, "global_, buffer_, tbuffer_, scratch_, image_"))
         return (struct effect){ vector_counter(text, gfxip) };
     return (struct effect){ 0 };
 }

@@ -89,19 +89,12 @@ static void order_by_time(struct gs_att_builder *builder, enum gs_att_table tabl
     builder->tables[table] = sorted;
 }
 
-static int64_t wave_key(const struct gs_att_wave *wave)
-{
-    struct gs_att_place place = wave->place;
-
-    return (int64_t)place.se << 24 | place.cu << 16 | place.simd << 8 | place.slot;
-}
-
 static int compare_waves(const void *first, const void *second)
 {
     const struct gs_att_wave *a = first, *b = second;
 
-    if (wave_key(a) != wave_key(b))
-        return gs_compare(wave_key(a), wave_key(b));
+    if (gs_att_place_key(a->place) != gs_att_place_key(b->place))
+        return gs_compare(gs_att_place_key(a->place), gs_att_place_key(b->place));
     return a->number != b->number ? gs_compare(a->number, b->number)
                                   : gs_compare(a->begin, b->begin);
 }

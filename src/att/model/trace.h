@@ -53,6 +53,12 @@ struct gs_att_place {
     uint8_t se, cu, simd, slot; /* from gfx10 on, cu is the WGP, with the shader array in bit 7 */
 };
 
+/* It sorts by se, cu, simd and slot. */
+static inline int64_t gs_att_place_key(struct gs_att_place place)
+{
+    return (int64_t)place.se << 24 | place.cu << 16 | place.simd << 8 | place.slot;
+}
+
 /* One execution of an instruction. It first tried to issue at `time`, and did at time + stall. */
 struct gs_att_record {
     int64_t time;

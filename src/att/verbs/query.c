@@ -19,16 +19,40 @@ const struct gs_flag gs_att_flag_raw = { "raw", NULL,
 const struct gs_flag gs_att_flag_decoder = { "decoder", "PATH",
                                              "Decode .att files with this library, not our decoder",
                                              .is_local = true };
-const struct gs_flag gs_att_flag_se = { "se", "N", "Only this shader engine", .integer = true };
+const struct gs_flag gs_att_flag_se = { "se", "N", "Only this shader engine of a thread trace",
+                                        .integer = true };
 const struct gs_flag gs_att_flag_cu = { "cu", "N", "Only this compute unit (from gfx10 on, WGP)",
                                         .integer = true };
-const struct gs_flag gs_att_flag_simd = { "simd", "N", "Only this SIMD", .integer = true };
+const struct gs_flag gs_att_flag_simd = { "simd", "N", "Only this SIMD of each", .integer = true };
 const struct gs_flag gs_att_flag_slot = { "slot", "N", "Only this wave slot", .integer = true };
 const struct gs_flag gs_att_flag_wave = { "wave", "WAVE",
                                           "Only this wave: its number or name in att waves" };
 const struct gs_flag gs_att_flag_from = { "from", "CYCLE", "The first cycle", .integer = true };
 const struct gs_flag gs_att_flag_to = { "to", "CYCLE", "The cycle to stop before",
                                         .integer = true };
+
+bool gs_att_is_meant(const struct gs_call *call)
+{
+    static const struct gs_flag *const own[] = { GS_ATT_PLACE_FLAGS, GS_ATT_CHOICE_FLAGS };
+
+    for (size_t i = 0; i < GS_COUNT(own); i++) {
+        if (gs_call_has(call, own[i]->name))
+            return true;
+    }
+    return gs_att_is_thread_trace(gs_call_input(call));
+}
+
+int gs_att_refuse_flags(const struct gs_call *call, const char *flags, struct gs_error *err)
+{
+    for (size_t i = 0; i < call->setting_count; i++) {
+        if (!gs_is_one_of(gs_slice_of(call->settings[i].name), flags))
+            continue;
+        gs_error_set(err, 0, GS_ERROR_USAGE, "--%s does not apply to a thread trace",
+                     call->settings[i].name);
+        return gs_hint(err, "Choose with --se, --cu, --simd, --slot, --wave, --from and --to.");
+    }
+    return 0;
+}
 
 static void close_input(void *input)
 {

@@ -28,6 +28,11 @@ extern const struct gs_flag gs_att_flag_dispatch, gs_att_flag_agent, gs_att_flag
     &gs_att_flag_se, &gs_att_flag_cu, &gs_att_flag_simd, &gs_att_flag_slot, &gs_att_flag_wave
 #define GS_ATT_FLAGS GS_ATT_PLACE_FLAGS, &gs_att_flag_from, &gs_att_flag_to, GS_ATT_INPUT_FLAGS
 
+/* For verbs that also read timelines: whether the input, or a flag, is a thread trace's. */
+bool gs_att_is_meant(const struct gs_call *call);
+/* Fails if one of a comma list of flags was given. */
+int gs_att_refuse_flags(const struct gs_call *call, const char *flags, struct gs_error *err);
+
 /* Opens the capture that the flags choose, reads the filters, and adds the trace's quality. */
 int gs_att_query_open(const struct gs_call *call, struct gs_result *result,
                       struct gs_att_query **out, struct gs_error *err);

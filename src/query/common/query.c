@@ -1,5 +1,6 @@
 #include "query/common/query.h"
 
+#include "att/captures.h"
 #include "base/text.h"
 #include "output/units.h"
 
@@ -24,7 +25,8 @@ int gs_query_begin(const struct gs_call *call, bool may_export, struct gs_result
 
     if (!query)
         return gs_fail_memory(err);
-    if (gs_input_open(gs_call_paths(call), may_export, &call->context, &input, err) ||
+    if (gs_att_refuse_as_timeline(gs_call_input(call), err) ||
+        gs_input_open(gs_call_paths(call), may_export, &call->context, &input, err) ||
         gs_result_keep(result, (struct gs_result_resource){ input, close_input, check_input }, err))
         return -1;
     *query = (struct gs_query){ call,           &input->context, result,

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "att/verbs/perfetto.h"
 #include "base/text.h"
 #include "query/common/duration_filter.h"
 #include "query/common/name_filter.h"
@@ -197,10 +198,9 @@ static int write_draft(struct exporting *exporting, struct gs_error *err)
     return is_folder ? gs_mark_export_folder(job, err) : 0;
 }
 
-static void add_remarks(const struct exporting *exporting)
+static void add_remarks(const struct exporting *exporting, struct gs_result *result)
 {
     const struct gs_export_job *job = &exporting->job;
-    struct gs_result *result = exporting->query->result;
 
     if (job->header.base_time)
         gs_result_warn(result, "info", "times-moved",
@@ -215,7 +215,7 @@ static void add_remarks(const struct exporting *exporting)
                                          "apostrophe. Parquet and SQLite keep them as they are." });
 }
 
-static int answer(const struct exporting *exporting, struct gs_error *err)
+static int answer(const struct exporting *exporting, struct gs_result *result, struct gs_error *err)
 {
     const struct gs_export_job *job = &exporting->job;
     struct data *data = gs_shape_new(&data_shape, 1, job->arena);
@@ -241,14 +241,63 @@ static int answer(const struct exporting *exporting, struct gs_error *err)
         data->base_time_ns = job->header.base_time;
         data->extra_tracks = job->extra_tracks;
     }
-    data->time_window_ns = gs_filter_window(&exporting->filter, job->arena);
+    if (exporting->query)
+        data->time_window_ns = gs_filter_window(&exporting->filter, job->arena);
     data->nvtx_scope = exporting->filter.range_pattern;
     data->rows = (struct gs_list){ job->written.count, rows };
-    exporting->query->result->data = data;
-    gs_result_add_view(exporting->query->result, (struct gs_view){ GS_VIEW_TABLE, NULL, &row_shape,
-                                                                   data->rows, row_columns });
-    add_remarks(exporting);
+    result->data = data;
+    gs_result_add_view(
+        result, (struct gs_view){ GS_VIEW_TABLE, NULL, &row_shape, data->rows, row_columns });
+    add_remarks(exporting, result);
     return 0;
+}
+
+static int write_thread_trace(struct exporting *exporting, const struct gs_att_query *query,
+                              struct gs_error *err)
+{
+    struct gs_export_job *job = &exporting->job;
+    struct gs_sink out;
+
+    *job = (struct gs_export_job){ .arena = query->arena,
+                                   .draft = exporting->staging.draft,
+                                   .path = exporting->staging.path,
+                                   .is_gzipped = gs_ends_with(exporting->staging.path, ".gz") };
+    if (gs_export_open(job, NULL, &out, err))
+        return -1;
+
+    int rc = gs_att_write_perfetto(query, &out, &job->header.event_count, err);
+
+    return gs_export_close(job, &out,
+                           (struct gs_written){ NULL, "events", job->header.event_count }, rc, err);
+}
+
+static int export_thread_trace(const struct gs_call *call, struct gs_result *result,
+                               struct exporting *exporting, struct gs_error *err)
+{
+    const struct gs_input unopened = { .paths = gs_call_paths(call), .path = gs_call_input(call) };
+    struct gs_att_query *query;
+
+    if (exporting->format->write != gs_export_perfetto) {
+        gs_error_set(err, 0, GS_ERROR_USAGE, "a thread trace cannot be exported as %s",
+                     exporting->format->name);
+        return gs_hint(err,
+                       "Use --to perfetto. For tables, give any att verb --format csv --limit 0.");
+    }
+    gs_query_name_contract(result);
+    if (gs_att_refuse_flags(call,
+                            "process, rank, device, all-devices, stream, nvtx, any-thread, name, "
+                            "name-regex, duration",
+                            err) ||
+        gs_check_export_place(&exporting->staging, &unopened, false, err) ||
+        gs_att_query_open(call, result, &query, err) || gs_staging_begin(&exporting->staging, err))
+        return -1;
+
+    bool failed = write_thread_trace(exporting, query, err) || answer(exporting, result, err) ||
+                  gs_result_check(result, err) || gs_staging_publish(&exporting->staging, err);
+
+    gs_staging_end(&exporting->staging);
+    gs_vector_free(&exporting->job.written);
+    return failed ? -1 : 0;
 }
 
 static int run(const struct gs_call *call, struct gs_result *result, struct gs_error *err)
@@ -258,13 +307,16 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
     if (!exporting)
         return gs_fail_memory(err);
     if (gs_choose_export_format(call, &exporting->format, err) ||
-        gs_staging_plan(&exporting->staging, gs_call_text(call, "output"), &result->arena, err) ||
-        gs_query_open(call, result, &exporting->query, err) || check_place(exporting, err) ||
+        gs_staging_plan(&exporting->staging, gs_call_text(call, "output"), &result->arena, err))
+        return -1;
+    if (gs_att_is_meant(call))
+        return export_thread_trace(call, result, exporting, err);
+    if (gs_query_open(call, result, &exporting->query, err) || check_place(exporting, err) ||
         choose_events(exporting, err) || gs_staging_begin(&exporting->staging, err))
         return -1;
 
     /* The result's check finds a damaged cache. The place may have changed while we wrote. */
-    bool failed = write_draft(exporting, err) || answer(exporting, err) ||
+    bool failed = write_draft(exporting, err) || answer(exporting, result, err) ||
                   gs_result_check(result, err) || check_place(exporting, err) ||
                   gs_staging_publish(&exporting->staging, err);
 
@@ -284,14 +336,25 @@ static const struct gs_flag format_flag = {
     ".json, .parquet, .csv, .sqlite or .db"
 };
 static const struct gs_flag type_flag = {
-    "type", "KINDS", "A comma list of the kinds that search takes, and for tables cpu_sample", "all"
+    "type", "KINDS",
+    "A comma list of the kinds that search takes, and for tables cpu_sample. For a thread "
+    "trace: waves, instructions, states, markers and occupancy",
+    "all"
 };
 
-static const struct gs_flag *const flags[] = {
-    &output_flag,        &format_flag,      &type_flag,    &gs_flag_name,
-    &gs_flag_name_regex, &gs_flag_duration, &gs_flag_nvtx, &gs_flag_any_thread,
-    &gs_flag_stream,     GS_SCOPE_FLAGS,    NULL
-};
+static const struct gs_flag *const flags[] = { &output_flag,
+                                               &format_flag,
+                                               &type_flag,
+                                               &gs_flag_name,
+                                               &gs_flag_name_regex,
+                                               &gs_flag_duration,
+                                               &gs_flag_nvtx,
+                                               &gs_flag_any_thread,
+                                               &gs_flag_stream,
+                                               GS_SCOPE_FLAGS,
+                                               GS_ATT_PLACE_FLAGS,
+                                               GS_ATT_CHOICE_FLAGS,
+                                               NULL };
 
 static const struct gs_example examples[] = {
     { "Ten milliseconds, to open in Perfetto's UI",
@@ -299,6 +362,7 @@ static const struct gs_example examples[] = {
     { "Every table, for pandas, DuckDB or Spark", "export trace.sqlite --to parquet -o tables" },
     { "The GPU work of the range \"step\", as Chrome trace JSON",
       "export trace.sqlite --type kernel,memcpy --nvtx step -o step.json" },
+    { "The waves of a thread trace", "export ui_output --to perfetto -o waves.pftrace" },
     { NULL },
 };
 

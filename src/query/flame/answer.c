@@ -55,8 +55,9 @@ struct data {
 #define DATA(...) GS_FIELD(struct data, __VA_ARGS__)
 static const struct gs_field data_fields[] = {
     GS_LIST_FIELDS(struct data),
-    DATA(weight, GS_TEXT, GS_ALWAYS, "gpu, cpu, both, stall, or folded for a file's own"),
-    DATA(unit, GS_TEXT, GS_ALWAYS, "nanoseconds, samples, or count for a folded file's own"),
+    DATA(weight, GS_TEXT, GS_ALWAYS,
+         "gpu, cpu, both, stall, cycles, latency, exposed, markers, or folded"),
+    DATA(unit, GS_TEXT, GS_ALWAYS, "nanoseconds, samples, cycles, or count for a folded file's"),
     DATA(total, GS_VARIANT, GS_ALWAYS, "Weight of all stacks that pass the filters"),
     DATA(base_total, GS_VARIANT, GS_ALWAYS, "The same in the base; null without one"),
     DATA(gpu_ns, GS_DURATION, GS_OPTIONAL, "The GPU's part of the total"),
@@ -71,9 +72,20 @@ const struct gs_shape flame_data_shape = GS_SHAPE(struct data, data_fields);
 
 const char *flame_weight_words(const struct flame_profile *profile)
 {
-    static const char *const words[] = { "GPU time", "CPU time", "CPU and GPU time",
-                                         "GPU PC samples", "Folded stacks" };
+    static const char *const words[] = { "GPU time",
+                                         "CPU time",
+                                         "CPU and GPU time",
+                                         "GPU PC samples",
+                                         "Latency and idle time",
+                                         "Latency",
+                                         "Exposed latency and idle time",
+                                         "Marked scopes",
+                                         "Folded stacks" };
 
+    if (profile->weight == FLAME_STALL && profile->tree.unit == GS_UNIT_CYCLES)
+        return "Stalls";
+    if (profile->weight > FLAME_STALL && profile->tree.unit == GS_UNIT_SAMPLES)
+        return words[FLAME_STALL];
     return profile->weight == FLAME_CPU && profile->tree.unit == GS_UNIT_SAMPLES
                ? "CPU samples"
                : words[profile->weight];
@@ -90,6 +102,9 @@ const char *flame_amount_words(const struct flame_profile *profile, int64_t weig
                                 (double)weight / (double)gs_power_of_ten(tree->decimals));
     else if (tree->unit == GS_UNIT_NANOSECONDS)
         words = gs_arena_text(arena, gs_human_duration(weight).text);
+    else if (tree->unit == GS_UNIT_CYCLES)
+        words = gs_arena_printf(arena, "%s cycle%s", gs_human_count(weight).text,
+                                weight == 1 ? "" : "s");
     else
         words = gs_arena_printf(arena, "%s%s", gs_human_count(weight).text,
                                 tree->unit == GS_UNIT_COUNT ? ""
@@ -195,7 +210,8 @@ static int list_frames(const struct flame_profile *profile, struct data *data, s
 
 static void add_totals(const struct flame_profile *profile, struct data *data)
 {
-    static const char *const names[] = { "gpu", "cpu", "both", "stall", "folded" };
+    static const char *const names[] = { "gpu",     "cpu",     "both",    "stall", "cycles",
+                                         "latency", "exposed", "markers", "folded" };
     const struct gs_tree *tree = &profile->tree;
     int64_t on_gpu = 0;
 

@@ -1,5 +1,6 @@
 #include "query/flame/flame.h"
 
+#include "att/verbs/query.h"
 #include "base/text.h"
 #include "query/common/filter.h"
 #include "query/flame/profile.h"
@@ -47,6 +48,9 @@ static int read_input(struct flame_profile *profile, struct gs_error *err)
     const struct gs_call *call = profile->call;
     const char *path = gs_call_input(call), *flag = flame_trace_flag(call);
 
+    if (gs_att_is_meant(call) || (profile->weight >= FLAME_CYCLES &&
+                                  profile->weight <= FLAME_MARKERS && !flame_is_folded(path)))
+        return flame_read_thread_trace(profile, err);
     if (!flame_is_folded(path))
         return flame_read_trace(profile, err);
     if (flag) {
@@ -172,7 +176,8 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
     if (!flame)
         return gs_fail_memory(err);
     if (gs_result_keep(result, (struct gs_result_resource){ flame, release }, err) ||
-        flame_choice(call, "weight", GS_FLAME_WEIGHTS, FLAME_UNCHOSEN, &weight, err) ||
+        flame_choice(call, "weight", GS_FLAME_WEIGHTS ", cycles, latency, exposed, markers",
+                     FLAME_UNCHOSEN, &weight, err) ||
         flame_plan_output(call, &result->arena, &flame->output, err))
         return -1;
 
@@ -195,7 +200,8 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
 
 static const struct gs_flag *const flags[] = {
     FLAG("weight", "WHAT",
-         "gpu, cpu, both or stall. Without it, gpu if there is GPU work, else cpu"),
+         "gpu, cpu, both or stall. Without it, gpu if there is GPU work, else cpu. For a thread "
+         "trace: cycles (the default), latency, exposed, stall or markers"),
     FLAG("show-all-stalls", NULL,
          "With --weight stall, also show the samples that issued an instruction"),
     FLAG("output", "PATH", "The file to write. A final .gz compresses it", .letter = 'o',
@@ -230,6 +236,8 @@ static const struct gs_flag *const flags[] = {
     &gs_flag_any_thread,
     &gs_flag_stream,
     GS_SCOPE_FLAGS,
+    GS_ATT_PLACE_FLAGS,
+    GS_ATT_CHOICE_FLAGS,
     NULL
 };
 
@@ -239,6 +247,8 @@ static const struct gs_example examples[] = {
     { "CPU samples of ten milliseconds, as folded stacks",
       "flame trace.sqlite --weight cpu --from 10ms --to 20ms --to folded" },
     { "What changed between two runs", "flame after.sqlite --diff before.sqlite -o change.svg" },
+    { "A thread trace's cycles on one SIMD, by source line",
+      "flame ui_output --simd 0 -o isa.svg" },
     { "Folded stacks from any profiler", "flame stacks.folded -o stacks.svg" },
     { NULL },
 };
@@ -249,7 +259,8 @@ const struct gs_verb gs_verb_flame = {
     .summary = "Flame graphs of GPU time, CPU time and stalls",
     .description =
         "Hangs GPU time under whatever launched it: Python frames, operators and ranges, "
-        "native stacks, and the API call. The input is any trace, or folded stacks "
+        "native stacks, and the API call. The input is any trace, a thread trace, "
+        "or folded stacks "
         "(- reads them from standard input). It lists the heaviest frames, and writes "
         "an SVG, folded stacks, or a profile for speedscope or pprof.",
     .input = "INPUT",

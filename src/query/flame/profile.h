@@ -11,6 +11,10 @@ enum flame_weight {
     FLAME_CPU,
     FLAME_BOTH,
     FLAME_STALL,
+    FLAME_CYCLES, /* this and the next three are a thread trace's */
+    FLAME_LATENCY,
+    FLAME_EXPOSED,
+    FLAME_MARKERS,
     FLAME_FOLDED, /* the file's own */
     FLAME_UNCHOSEN,
 };
@@ -25,7 +29,7 @@ struct flame_profile {
     const struct gs_call *call;
     struct gs_result *result;
     enum flame_weight weight;
-    struct gs_query *query; /* NULL for folded stacks */
+    struct gs_query *query; /* NULL but for a timeline */
     struct gs_tree tree;
 };
 
@@ -40,6 +44,8 @@ const char *flame_trace_flag(const struct gs_call *call);
 /* from_folded.c */
 bool flame_is_folded(const char *path);
 int flame_read_folded(struct flame_profile *profile, struct gs_error *err);
+/* from_thread_trace.c */
+int flame_read_thread_trace(struct flame_profile *profile, struct gs_error *err);
 /* from_trace.c */
 int flame_read_trace(struct flame_profile *profile, struct gs_error *err);
 

@@ -4,8 +4,8 @@ import gzip
 import re
 import shutil
 
+from . import att_ui, ncu_files
 from . import chrome_trace as chrome
-from . import ncu_files
 from . import nsys_export as nsys
 from . import rocprof_csv as csv
 from .every_kind import EVENT_COLUMNS, every_kind, write_tables
@@ -121,6 +121,7 @@ def write_inputs(folder):
     (folder / "trace.json").write_text(pytorch_run(0))
     (folder / "trace.json.gz").write_bytes(gzip.compress(pytorch_run(0).encode()))
     (folder / "stacks.folded").write_text("main;load 3\nmain;step;gemm 7\n")
+    att_ui.gemm().write(folder / "ui_output")
     (folder / "app").write_text("#!/bin/sh\n")
     (folder / "app").chmod(0o755)
     (folder / "train.py").write_text("sorted(range(10**6), key=str)\n")

@@ -1,0 +1,32 @@
+/* When the pipes of each SIMD were busy. All of a SIMD's waves count for that, whichever of them
+ * the scope has. */
+#ifndef GS_ATT_ANALYSIS_PIPES_H
+#define GS_ATT_ANALYSIS_PIPES_H
+
+#include "att/analysis/scope.h"
+
+enum gs_att_pipe {
+    GS_PIPE_MATRIX,
+    GS_PIPE_VECTOR,
+    GS_PIPE_SCALAR,
+    GS_PIPE_MEMORY,
+    GS_PIPE_LDS,
+    GS_PIPE_COUNT
+};
+
+extern const char *const gs_att_pipe_names[GS_PIPE_COUNT];
+
+struct gs_att_pipe_use {
+    int64_t active_cycles; /* in which a SIMD had a wave of the scope, summed over the SIMDs */
+    int64_t busy_cycles[GS_PIPE_COUNT];
+    bool matrix_is_estimated; /* gfx9 traces only the issue, so the rest is from the opcode */
+};
+
+int gs_att_measure_pipes(const struct gs_att_scope *scope, struct gs_att_pipe_use *use,
+                         struct gs_error *err);
+
+/* Adds to `hidden`, for each line, the part of its latency and idle time during which the SIMD did
+ * more valuable work. */
+int gs_att_hidden_latency(const struct gs_att_scope *scope, int64_t *hidden, struct gs_error *err);
+
+#endif
