@@ -93,6 +93,30 @@ def test_the_passes_fit_and_no_fewer_could(machine, arch, blocks):
     assert not (machine.folder / "workloads").exists() and not (machine.folder / "log").exists()
 
 
+@pytest.mark.parametrize("arch", ARCHES)
+def test_each_set_takes_one_pass(gpuscope, machine, arch):
+    def plan(*flags):
+        return machine.run("--dry-run", "--arch", arch, *flags).envelope["data"]["rows"]
+
+    sets = gpuscope.rows("kernel", "profile", "--list-sets", "--arch", arch)
+    assert len(sets) == (3 if arch == "gfx908" else 4)  # It counts no matrix work.
+    for row in sets:
+        (only,) = plan("--set", row["name"])
+        assert [only] == plan("-b", *row["metric_ids"])
+
+
+def test_the_sets_are_upstreams(gpuscope):
+    path = REAL.parent / "formulas" / "sets.tsv"
+    if not path.exists():
+        pytest.skip(f"needs the public list {path}")
+    lines = [line.split("\t") for line in path.read_text().splitlines()]
+    for arch in ("gfx942", "gfx950"):
+        sets = gpuscope.rows("kernel", "profile", "--list-sets", "--arch", arch)
+        assert {row["name"]: " ".join(row["metric_ids"]) for row in sets} == {
+            name: ids for of, name, ids in lines if of == arch
+        }
+
+
 @pytest.mark.large
 def test_replayed_real_counters_give_the_real_workloads_metrics(gpuscope, machine):
     if not REAL.is_dir():
@@ -194,6 +218,19 @@ def test_block_21_samples_pcs(gpuscope, machine):
     assert gpuscope.row("kernel", "pc-samples", machine.workload)["stalls"] == {"WAITCNT": 3}
     assert (machine.workload / "ps_file_pc_sampling_stochastic.csv").exists()
     assert table(machine.workload / "sysinfo.csv")[0]["cu_per_gpu"] == "304"
+
+
+def test_sampling_and_sets_are_checked_before_any_pass(gpuscope, machine):
+    plan = machine.run("-b", "21", "--pc-sampling-method", "host_trap", "--dry-run")
+    assert "--pc-sampling-interval 512 " in plan.envelope["data"]["rows"][0]["command"]
+    for flags, words in [
+        (("-b", "2", "21", "--pc-sampling-interval", "1000"), "power of two"),
+        (("--set", "everything"), "--list-sets"),
+        (("--set", "mem_thruput", "--roof-only"), "--roof-only"),
+    ]:
+        assert words in error_text(machine.run(*flags).envelope["error"])
+    assert "COMMAND" in gpuscope.error("kernel", "profile", status=2)["message"]
+    assert not (machine.folder / "log").exists()
 
 
 def test_what_cannot_work_is_explained(gpuscope, machine):

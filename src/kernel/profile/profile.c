@@ -5,7 +5,9 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "import/pc_samples/interval.h"
 #include "kernel/analysis.h"
+#include "kernel/profile/sets.h"
 #include "query/common/query.h"
 
 #define SAMPLING_BLOCKS "21,pc_sampling,pc-sampling"
@@ -91,15 +93,22 @@ static int read_flags(struct profile *profile, struct gs_error *err)
 {
     const struct gs_call *call = profile->call;
     const char *method = gs_call_text(call, "pc-sampling-method"), *regex;
+    int64_t interval = gs_call_integer(call, "pc-sampling-interval");
 
+    if (!call->operand_count && !gs_call_has(call, "list-sets")) {
+        gs_error_set(err, 0, GS_ERROR_USAGE, "kernel profile needs a COMMAND");
+        return gs_hint(err, "Put it last: gpuscope kernel profile -n NAME -- ./app");
+    }
+    if (gs_call_has(call, "set") && gs_call_has(call, "roof-only"))
+        return gs_fail(err, GS_ERROR_USAGE, "--set and --roof-only exclude each other");
     profile->name = gs_call_text(call, "name");
     if (!*profile->name || *profile->name == '.' || strpbrk(profile->name, "/\r\n"))
         return gs_fail(err, GS_ERROR_USAGE, "--name must be a plain name; --path takes a folder");
     if (strcmp(method, "stochastic") != 0 && strcmp(method, "host_trap") != 0)
         return gs_fail(err, GS_ERROR_USAGE, "--pc-sampling-method must be stochastic or host_trap");
-    profile->sampling_interval = gs_call_text(call, "pc-sampling-interval");
-    if (!profile->sampling_interval)
-        profile->sampling_interval = strcmp(method, "host_trap") == 0 ? "1000" : "1048576";
+    if (gs_choose_pc_interval(strcmp(method, "stochastic") == 0, &interval, err))
+        return -1;
+    profile->sampling_interval = gs_arena_printf(profile->arena, "%" PRId64, interval);
     for (size_t i = 0; (regex = gs_call_text_at(call, "kernel", i)); i++)
         profile->kernel_regex =
             profile->kernel_regex
@@ -113,19 +122,27 @@ static int read_flags(struct profile *profile, struct gs_error *err)
     return choose_folder(profile, err);
 }
 
-static int plan_counters(struct profile *profile, const char *blocks, struct gs_error *err)
+static int load_definitions(struct profile *profile, struct gs_error *err)
 {
     struct gs_definitions_request request = { profile->gpu.arch, NULL,
                                               gs_call_text(profile->call, "config-dir"),
                                               profile->gpu.xcds * profile->gpu.channels_per_xcd };
-    struct gs_definitions *definitions = NULL;
+    const char *set = gs_call_text(profile->call, "set");
+
+    if (gs_definitions_load(&request, &profile->definitions, err))
+        return -1;
+    return set ? gs_metric_set_blocks(profile->definitions, set, profile->arena, &profile->blocks,
+                                      err)
+               : 0;
+}
+
+static int plan_counters(struct profile *profile, const char *blocks, struct gs_error *err)
+{
     struct gs_string_set counters = { 0 };
-    int rc = gs_definitions_load(&request, &definitions, err) ||
-             gs_definitions_counters(definitions, blocks, &counters, err) ||
+    int rc = gs_definitions_counters(profile->definitions, blocks, &counters, err) ||
              gs_plan_passes(&counters, profile->gpu.arch, profile->arena, &profile->passes, err);
 
     gs_string_set_free(&counters);
-    gs_definitions_free(definitions);
     return rc ? -1 : 0;
 }
 
@@ -242,6 +259,7 @@ static void release(void *object)
     struct profile *profile = object;
 
     gs_passes_free(&profile->passes);
+    gs_definitions_free(profile->definitions);
     if (profile->lock >= 0)
         close(profile->lock);
 }
@@ -263,7 +281,11 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
         return gs_fail_memory(err);
     *profile = (struct profile){ call, result, &result->arena, .lock = -1 };
     if (gs_result_keep(result, (struct gs_result_resource){ profile, release }, err) ||
-        read_flags(profile, err) || make_plan(profile, err))
+        read_flags(profile, err) || load_definitions(profile, err))
+        return -1;
+    if (gs_call_has(call, "list-sets"))
+        return gs_list_metric_sets(profile->definitions, result, err);
+    if (make_plan(profile, err))
         return -1;
 
     struct row *rows = list_passes(profile);
@@ -294,6 +316,9 @@ static const struct gs_flag *const flags[] = {
     &(const struct gs_flag){ "block", "ID...",
                              "Only what these panels, tables or metrics need; 21 samples PCs",
                              .repeatable = true, .letter = 'b' },
+    &(const struct gs_flag){ "set", "NAME", "Only a set of metrics that takes one pass",
+                             .excludes = "block" },
+    &(const struct gs_flag){ "list-sets", NULL, "List the GPU's sets; it takes no command" },
     &(const struct gs_flag){ "kernel", "REGEX", "Only kernels whose name has a match",
                              .repeatable = true, .letter = 'k' },
     &(const struct gs_flag){ "dispatch", "N...",
@@ -304,9 +329,8 @@ static const struct gs_flag *const flags[] = {
     &(const struct gs_flag){ "no-roof", NULL, "Changes nothing: ceilings are never measured" },
     &(const struct gs_flag){ "pc-sampling-method", "METHOD", "stochastic or host_trap",
                              "stochastic" },
-    &(const struct gs_flag){
-        "pc-sampling-interval", "N",
-        "Cycles between samples (1048576), or for host_trap microseconds (1000)", .integer = true },
+    &(const struct gs_flag){ "pc-sampling-interval", "N", "Between samples: " GS_PC_INTERVAL_HELP,
+                             .integer = true },
     &(const struct gs_flag){ "arch", "ARCH",
                              "The GPU, such as gfx942 (default: the driver's first)" },
     &gs_flag_config_dir,
@@ -322,6 +346,7 @@ static const struct gs_example examples[] = {
       "kernel profile --arch gfx942 --dry-run -- ./app" },
     { "Those for the speed of light of one kernel's third launch",
       "kernel profile -n gemm -b 2 -k gemm -d 2 --arch gfx90a --dry-run -- ./app" },
+    { "The sets of metrics that take one pass", "kernel profile --list-sets --arch gfx942" },
     { NULL },
 };
 
@@ -333,10 +358,12 @@ const struct gs_verb gs_verb_kernel_profile = {
                    "kernel analyze or rocprof-compute. The program must launch the same kernels "
                    "every time. Its output goes to stderr.",
     .operand = "COMMAND",
+    .operand_is_optional = true,
     .takes_command = true,
     .flags = flags,
     .examples = examples,
     .effects = GS_WRITES | GS_EXECUTES,
     .data_shape = &data_shape,
+    .other_shapes = (const struct gs_shape *const[]){ &gs_metric_sets_shape, NULL },
     .run = run,
 };

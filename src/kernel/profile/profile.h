@@ -3,6 +3,7 @@
 #ifndef GS_KERNEL_PROFILE_PROFILE_H
 #define GS_KERNEL_PROFILE_PROFILE_H
 
+#include "kernel/metrics/definitions.h"
 #include "kernel/profile/gpu.h"
 #include "kernel/profile/plan.h"
 #include "result/verb.h"
@@ -20,6 +21,7 @@ struct profile {
     const char *root; /* the folder from "/", since the program may change its own */
     const char *sampling_interval;
     struct gs_target_gpu gpu;
+    struct gs_definitions *definitions;
     gs_passes passes;                      /* the one without counters samples PCs */
     const char *blocks;                    /* as they were asked for; NULL for all */
     const char *kernel_regex, *iterations; /* as rocprofv3 takes them; may be NULL */

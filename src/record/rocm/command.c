@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "import/pc_samples/interval.h"
 #include "record/rocm/rocprof.h"
 
 #define MILLISECOND INT64_C(1000000)
@@ -12,9 +13,7 @@ const struct gs_flag gs_rocm_flags[GS_ROCM_FLAG_COUNT] = {
       "AMD: hardware counters of each kernel, as a comma list that fits one pass" },
     { "pc-sampling", "METHOD",
       "AMD: sample program counters, by host_trap or, with stall reasons, stochastic" },
-    { "pc-sampling-interval", "N",
-      "AMD: microseconds for host_trap (100), or cycles for stochastic (1048576)",
-      .integer = true },
+    { "pc-sampling-interval", "N", "AMD: " GS_PC_INTERVAL_HELP, .integer = true },
     { "spm", "COUNTERS", "AMD: hardware counters streamed over time, as a comma list",
       .excludes = "pmc" },
     { "spm-interval", "CYCLES", "AMD: between two readings of --spm", "4096", .integer = true },
@@ -100,20 +99,18 @@ static const char *sampling_method(const struct gs_call *call)
 static int add_sampling(struct plan *plan, struct gs_error *err)
 {
     const char *method = sampling_method(plan->call);
-    int64_t given = gs_call_integer(plan->call, "pc-sampling-interval");
+    int64_t interval = gs_call_integer(plan->call, "pc-sampling-interval");
 
     if (!method)
         return 0;
 
     bool is_stochastic = strcmp(method, "stochastic") == 0;
-    int64_t interval = gs_or(given, is_stochastic ? 1 << 20 : 100);
 
     if (!is_stochastic && strcmp(method, "host_trap") != 0)
         return gs_fail(err, GS_ERROR_USAGE, "--pc-sampling takes host_trap or stochastic, not '%s'",
                        method);
-    if (interval < (is_stochastic ? 256 : 1) || (is_stochastic && interval & (interval - 1)))
-        return gs_fail(err, GS_ERROR_USAGE, "--pc-sampling-interval must be %s",
-                       is_stochastic ? "a power of two from 256 on" : "1 or more");
+    if (gs_choose_pc_interval(is_stochastic, &interval, err))
+        return -1;
     add_flag(plan, "--pc-sampling-beta-enabled", NULL);
     add_flag(plan, "--pc-sampling-method", method);
     add_flag(plan, "--pc-sampling-unit", is_stochastic ? "cycles" : "time");
