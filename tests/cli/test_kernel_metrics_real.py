@@ -160,7 +160,7 @@ def test_our_definitions_compute_what_upstreams_formulas_do(gpuscope, inputs, ar
 MENDED = "VALU FLOPs|F6F4|sL1D (Cache )?Hit|L1D? Lat"
 MENDED_ON = {
     "mi100-vcopy": "Fabric|HBM|L1I|sL1D|Utilization$",
-    "mi200-vcopy": "Write and Atomic BW",
+    "mi200-vcopy": "Write and Atomic BW|L2 Cache BW",
     "mi300a-openmp": "Read \\(64B\\)",
     "mi308x-montecarlo": "^$",
 }
@@ -197,6 +197,7 @@ def test_faults_of_real_workloads_are_mended(gpuscope):
     assert value("mi300a-openmp", "18.1.0", "Avg") == pytest.approx(100 * hits / (hits + misses))
     assert value("mi300a-openmp", "17.6.1", "Min", "-d", "2", "5") == 0
     assert value("mi308x-montecarlo", "2.1.0", "Peak") > 28285  # what its benchmark reached
+    assert value("mi200-vcopy", "2.1.21", "Peak") == pytest.approx(6963.2)  # AMD's 6.96 TB/s
     assert value("mi350-vcopy", "2.1.7", "Peak") is None  # its clock reads 0
     clocked = value("mi350-vcopy", "2.1.7", "Peak", "--specs-correction", "max_sclk:1000")
     assert clocked == 16384 * 128
