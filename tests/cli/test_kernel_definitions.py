@@ -166,6 +166,41 @@ def test_a_yaml_panel_takes_the_place_of_ours(gpuscope, workload, config):
     assert [row["description"] for row in listed] == ["Duration of a dispatch.", "Two lines."]
 
 
+LATER_PANEL = """\
+Panel Config:
+  id: 5000
+  title: Later
+  metrics_description: {Traffic: {plain: Bytes moved., rst: "``Bytes``"}}
+  data source:
+  - metric_table:
+      id: 5001
+      header: {metric: Metric, value: Avg, unit: Unit, peak: Peak, pct_of_peak: Percent of Peak}
+      metric:
+        Traffic: {value: $twice, unit: None, peak: 8 * $total_l2_chan, pct_of_peak: true}
+        Unrated: {value: SUM(B), unit: Req, peak: 100, pct_of_peak: false}
+"""
+
+
+@pytest.mark.parametrize(
+    ("arch", "folder", "quantities"),
+    [
+        ("gfx90a", "gfx90a", "gfx90a/collectables.yaml"),
+        ("gfx1151", "gfx115x", "collectables/gfx115x_collectables.yaml"),
+    ],
+)
+def test_the_folder_of_a_later_release(gpuscope, workload, config, arch, folder, quantities):
+    for name in ("sets.yaml", "gfx942_diff.yaml", "gfx942_collectables.yaml"):
+        config("not: [read", f"{folder}/{name}")
+    # The built-in $l2_bytes means something else.
+    config("twice: 2 * SUM($l2_bytes)\nl2_bytes: 4 * C[0]\n", quantities)
+    flags = [*config(LATER_PANEL, f"{folder}/5000_later.yaml"), "-b", "50"]
+    rows = gpuscope.rows(*ANALYZE, workload, *flags, "--specs-correction", f"gpu_arch:{arch}")
+    assert [row["value"] for row in rows] == [32, 16, 200, 11, 100, None]
+    assert rows[0]["unit"] is None
+    listed = gpuscope.rows(*ANALYZE, "--list-metrics", arch, *flags)
+    assert listed[0]["description"] == "Bytes moved."
+
+
 def test_a_gpu_without_built_in_metrics_can_be_given_some(gpuscope, workload, config):
     flags = [*config(PANEL, "1800.yaml"), "--specs-correction", "gpu_arch:gfx1151"]
     data = gpuscope.data(*ANALYZE, workload, *flags)
@@ -216,10 +251,12 @@ DOUBLING = "let q = A\n" + "let q = $q + $q\n" * 60
         ("a.yaml", PANEL.replace("id: 1802", "id: x"), "a.yaml:22: expected an id"),
         ("a.yaml", "a: 1\nb: [\n", "a.yaml:3: not YAML"),
         ("a.yaml", "!!python/object/apply:os.system [ls]", "a.yaml:1: expected the key"),
+        ("collectables.yaml", "a: $b\nb: 1 + $a\n", "collectables.yaml:1: this quantity is"),
+        ("collectables.yaml", "- a\n", "collectables.yaml:1: expected up to"),
         ("a.yaml", "", "a.yaml:1: expected the key"),
         ("gfx942/a.yaml", PANEL, "no .metrics or .yaml file for gfx90a"),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_a_bad_file_is_refused_with_its_line(gpuscope, workload, config, name, text, words):
     assert words in error_text(gpuscope.error(*ANALYZE, workload, *config(text, name)))

@@ -24,6 +24,29 @@ static bool is_ours(const char *name)
     return gs_ends_with(name, ".metrics");
 }
 
+static bool is_of_quantities(const char *name)
+{
+    return gs_ends_with(name, "collectables.yaml");
+}
+
+/* rocprof-compute keeps these among its panels, and they define no metric. */
+static bool is_other_yaml(const char *name)
+{
+    return gs_ends_with(name, "_template.yaml") || gs_ends_with(name, "_diff.yaml") ||
+           gs_ends_with(name, "_sets.yaml") ||
+           gs_is_one_of(gs_slice_of(name), "sets.yaml,metrics_descriptions.yaml");
+}
+
+/* As "gfx942" and "gfx942_collectables.yaml" are, on a gfx90a. "gfx115x" is a series. */
+static bool is_for_other_gpu(const char *name, const char *arch)
+{
+    size_t size = strcspn(name, "_.");
+
+    if (!gs_starts_with(name, "gfx"))
+        return false;
+    return size != strlen(arch) || strncmp(name, arch, size - (name[size - 1] == 'x')) != 0;
+}
+
 static int search_folder(struct search *search, const char *folder, size_t depth,
                          struct gs_error *err);
 
@@ -36,15 +59,15 @@ static int visit(struct search *search, const char *folder, const char *name, si
     if (!path)
         return gs_fail_memory(err);
     if (!gs_is_folder(path)) {
-        /* Later releases keep a template beside the architectures' folders. */
-        bool is_panel = (gs_ends_with(name, ".yaml") || gs_ends_with(name, ".yml")) &&
-                        !gs_ends_with(name, "_template.yaml");
+        bool is_yaml = (gs_ends_with(name, ".yaml") || gs_ends_with(name, ".yml")) &&
+                       !is_other_yaml(name) &&
+                       !(is_of_quantities(name) && is_for_other_gpu(name, search->arch));
 
-        if ((is_panel || is_ours(name)) && !gs_vector_push(&search->files, path))
+        if ((is_yaml || is_ours(name)) && !gs_vector_push(&search->files, path))
             return gs_fail_memory(err);
         return 0;
     }
-    if (gs_starts_with(name, "gfx") && strcmp(name, search->arch) != 0) {
+    if (is_for_other_gpu(name, search->arch)) {
         search->has_other_gpus = true;
         return 0;
     }
@@ -71,12 +94,19 @@ static int search_folder(struct search *search, const char *folder, size_t depth
     return rc;
 }
 
-/* Ours come first, so that panels in YAML can use their quantities. */
+/* Panels in YAML come last, so that they can use the others' quantities. */
+static int turn_of(const char *path)
+{
+    if (is_ours(path))
+        return 0;
+    return is_of_quantities(path) ? 1 : 2;
+}
+
 static int compare_files(const void *left, const void *right)
 {
     const char *a = *(const char *const *)left, *b = *(const char *const *)right;
 
-    return is_ours(a) != is_ours(b) ? is_ours(b) - is_ours(a) : strcmp(a, b);
+    return turn_of(a) != turn_of(b) ? turn_of(a) - turn_of(b) : strcmp(a, b);
 }
 
 static int read_whole(const char *path, struct gs_arena *arena, struct gs_slice *text,
@@ -110,6 +140,10 @@ static int read_whole(const char *path, struct gs_arena *arena, struct gs_slice 
 
 static int read_files(struct gs_definer *definer, const struct search *search, const char *folder)
 {
+    static int (*const readers[])(struct gs_definer *, const char *, struct gs_slice) = {
+        gs_read_metrics_file, gs_read_quantities_yaml, gs_read_panel_yaml
+    };
+
     if (!search->files.count) {
         gs_error_set(definer->err, 0, GS_ERROR_BAD_DEFINITION,
                      "%s has no .metrics or .yaml file%s%s", folder,
@@ -123,7 +157,7 @@ static int read_files(struct gs_definer *definer, const struct search *search, c
         struct gs_slice text;
 
         if (read_whole(path, search->arena, &text, definer->err) ||
-            (is_ours(path) ? gs_read_metrics_file : gs_read_panel_yaml)(definer, path, text))
+            readers[turn_of(path)](definer, path, text))
             return -1;
     }
     return 0;

@@ -81,6 +81,8 @@ int gs_definer_finish(struct gs_definer *definer);
 int gs_read_metrics_file(struct gs_definer *definer, const char *file, struct gs_slice text);
 /* One of rocprof-compute's panels, which takes the place of ours. */
 int gs_read_panel_yaml(struct gs_definer *definer, const char *file, struct gs_slice text);
+/* Its "collectables": a map of quantities, which may use each other in any order. */
+int gs_read_quantities_yaml(struct gs_definer *definer, const char *file, struct gs_slice text);
 int gs_read_config_dir(struct gs_definer *definer, const char *folder);
 
 #endif

@@ -1,10 +1,15 @@
-/* A panel in rocprof-compute's YAML. Its expressions are computed as they are written. */
+/* Panels and quantities in rocprof-compute's YAML. Expressions are computed as they are written. */
+#include <ctype.h>
 #include <yaml.h>
 
 #include "base/text.h"
 #include "kernel/metrics/definer.h"
 
 #define CHANNEL "::_1"
+
+enum {
+    MOST_QUANTITIES = 1000
+};
 
 struct panel {
     struct gs_definer *definer;
@@ -108,9 +113,10 @@ static int read_id(struct panel *panel, const yaml_node_t *map, int64_t *id)
 /* Upstream tells a column of expressions by its title. */
 static bool is_computed(struct gs_slice title)
 {
-    return gs_is_one_of(title, "Value,Avg,Min,Max,Average,Minimum,Maximum,Mean,Median,Q1,Q3,"
-                               "Std Dev,Count,Pct,Percent,Peak,Pct of Peak,Percent of Peak,"
-                               "Peak (Empirical),Peak (Theoretical),Expression") ||
+    return gs_is_one_of(title,
+                        "Value,Avg,Min,Max,Average,Minimum,Maximum,Mean,Median,Q1,Q3,"
+                        "Std Dev,Count,Requests,Pct,Percent,Peak,Pct of Peak,Percent of Peak,"
+                        "Peak (Empirical),Peak (Theoretical),Expression") ||
            (title.size > 3 && memcmp(title.data, "L2", 2) == 0);
 }
 
@@ -143,6 +149,8 @@ static const char *read_unit(struct panel *panel, const yaml_node_t *row)
 
     if (!unit && !(unit = member_text(panel, row, "units")))
         return NULL;
+    if (strcmp(unit, "None") == 0)
+        return NULL;
     if (!strstr(unit, "$normUnit"))
         return unit;
     unit += *unit == '(';
@@ -160,9 +168,24 @@ static int read_cell(struct panel *panel, const yaml_node_t *node, gs_expr *cell
     *cell = GS_EXPR_NONE;
     if (node && node->type != YAML_SCALAR_NODE)
         return FAIL(node, "expected an expression; put it in quotes if it begins with a bracket");
-    if (!text_of(node).size || gs_slice_is(text_of(node), "N/A"))
+    if (!text_of(node).size || gs_is_one_of(text_of(node), "N/A,false"))
         return 0;
     return gs_definer_parse(panel->definer, source_of(panel, node), cell);
+}
+
+/* Later releases say only whether a metric has a percentage of its peak. */
+static int read_percent_of_peak(struct panel *panel, const yaml_node_t *row, gs_expr *cell)
+{
+    struct gs_expr_program *program = &panel->definer->definitions->program;
+    const yaml_node_t *own = member(panel, row, "value");
+    gs_expr value, peak;
+
+    if (read_cell(panel, own ? own : member(panel, row, "avg"), &value) ||
+        read_cell(panel, member(panel, row, "peak"), &peak))
+        return -1;
+    value = gs_expr_make(program, GS_OP_MULTIPLY, gs_expr_number(program, 100), value, 0);
+    *cell = gs_expr_make(program, GS_OP_PER, value, peak, 0);
+    return 0;
 }
 
 static int read_cells(struct panel *panel, const struct header *header, const yaml_node_t *row,
@@ -173,7 +196,10 @@ static int read_cells(struct panel *panel, const struct header *header, const ya
 
     panel->definer->syntax.pass = gs_slice_is(pass, "pmc_perf") ? 0 : gs_expr_intern(program, pass);
     for (size_t i = 0; i < header->count; i++) {
-        if (read_cell(panel, find(panel, row, header->keys[i]), &cells[i]))
+        const yaml_node_t *node = find(panel, row, header->keys[i]);
+
+        if (gs_is_one_of(text_of(node), "true") ? read_percent_of_peak(panel, row, &cells[i])
+                                                : read_cell(panel, node, &cells[i]))
             return -1;
     }
     for (size_t i = GS_COUNT(box_columns); header->is_box && i-- > 0;) {
@@ -215,11 +241,12 @@ static int read_rows(struct panel *panel, const struct header *header, const yam
         if (!text_of(key).size || row->type != YAML_MAPPING_NODE)
             return FAIL(key, "expected a metric's name, and below it a key for each column");
 
+        const yaml_node_t *description = find(panel, panel->descriptions, text_of(key));
+        const yaml_node_t *plain = member(panel, description, "plain");
         struct gs_metric metric = {
             .name = gs_definer_text(definer, text_of(key)),
             .unit = read_unit(panel, row),
-            .description =
-                gs_definer_text(definer, text_of(find(panel, panel->descriptions, text_of(key)))),
+            .description = gs_definer_text(definer, text_of(plain ? plain : description)),
         };
 
         if (read_cells(panel, header, row, cells) ||
@@ -303,6 +330,62 @@ static int read_panel(struct panel *panel)
     return 0;
 }
 
+enum progress {
+    UNREAD,
+    BEING_READ,
+    DEFINED,
+};
+
+static bool mentions(struct gs_slice text, struct gs_slice name)
+{
+    for (size_t at = 0; at + name.size < text.size; at++) {
+        size_t end = at + 1 + name.size;
+
+        if (text.data[at] == '$' && memcmp(text.data + at + 1, name.data, name.size) == 0 &&
+            (end == text.size ||
+             !(isalnum((unsigned char)text.data[end]) || text.data[end] == '_')))
+            return true;
+    }
+    return false;
+}
+
+/* Those that it uses come first, or it would get a built-in quantity of the same name. */
+static int define_quantity(struct panel *panel, const yaml_node_t *map, size_t index,
+                           enum progress *progress)
+{
+    const yaml_node_t *key = key_at(panel, map, index), *value = value_at(panel, map, index);
+    gs_expr expr;
+
+    if (progress[index] == BEING_READ)
+        return FAIL(key, "this quantity is defined by itself");
+    if (progress[index] == DEFINED)
+        return 0;
+    progress[index] = BEING_READ;
+    for (size_t i = 0; i < pair_count(map); i++) {
+        if (mentions(text_of(value), text_of(key_at(panel, map, i))) &&
+            define_quantity(panel, map, i, progress))
+            return -1;
+    }
+    progress[index] = DEFINED;
+    if (read_cell(panel, value, &expr))
+        return -1;
+    return gs_definer_set_quantity(panel->definer, text_of(key), expr);
+}
+
+static int read_quantities(struct panel *panel)
+{
+    const yaml_node_t *root = yaml_document_get_root_node(&panel->document);
+    enum progress progress[MOST_QUANTITIES] = { UNREAD };
+
+    if (root && (root->type != YAML_MAPPING_NODE || pair_count(root) > MOST_QUANTITIES))
+        return FAIL(root, "expected up to %d lines of NAME: EXPRESSION", MOST_QUANTITIES);
+    for (size_t i = 0; i < pair_count(root); i++) {
+        if (define_quantity(panel, root, i, progress))
+            return -1;
+    }
+    return 0;
+}
+
 static int fail_syntax(struct panel *panel, const yaml_parser_t *parser, struct gs_slice text)
 {
     struct gs_source_text where = { .file = panel->file, parser->problem_mark.line + 1 };
@@ -313,7 +396,8 @@ static int fail_syntax(struct panel *panel, const yaml_parser_t *parser, struct 
                            parser->problem ? parser->problem : "out of memory");
 }
 
-int gs_read_panel_yaml(struct gs_definer *definer, const char *file, struct gs_slice text)
+static int read_yaml(struct gs_definer *definer, const char *file, struct gs_slice text,
+                     int (*read_root)(struct panel *))
 {
     struct panel panel = { definer, file };
     struct gs_syntax usual = definer->syntax;
@@ -327,7 +411,7 @@ int gs_read_panel_yaml(struct gs_definer *definer, const char *file, struct gs_s
         /* Upstream finds a counter only as it is spelt. */
         if (usual.keeps_faults)
             definer->syntax.respelling.prefix = NULL;
-        rc = read_panel(&panel);
+        rc = read_root(&panel);
         definer->syntax = usual;
         yaml_document_delete(&panel.document);
     } else {
@@ -335,4 +419,14 @@ int gs_read_panel_yaml(struct gs_definer *definer, const char *file, struct gs_s
     }
     yaml_parser_delete(&parser);
     return rc;
+}
+
+int gs_read_panel_yaml(struct gs_definer *definer, const char *file, struct gs_slice text)
+{
+    return read_yaml(definer, file, text, read_panel);
+}
+
+int gs_read_quantities_yaml(struct gs_definer *definer, const char *file, struct gs_slice text)
+{
+    return read_yaml(definer, file, text, read_quantities);
 }
