@@ -70,6 +70,20 @@ def test_ceilings_are_theoretical_unless_a_file_has_them(gpuscope, inputs):
     assert "line 2" in error_text(error) and "L2Bw" in error_text(error)
 
 
+def test_a_measured_ceiling_above_the_theoretical_one_is_doubted(gpuscope, inputs, workload):
+    for bandwidth, count in ((1100, None), (2048, 1)):  # 1024 in theory
+        path = write_table(inputs / "measured.csv", [{"device": 0, "HBMBw": bandwidth}])
+        quality = gpuscope.envelope("kernel", "roofline", workload, "--ceilings", path)["quality"]
+        assert (noted(quality, "ceiling-above-theory") or None) == count
+
+
+def test_without_clocks_or_measurements_there_is_no_roof(gpuscope, inputs):
+    flags = three_kernels(inputs / "w"), "--specs-correction", "max_sclk:0,max_mclk:0"
+    envelope = gpuscope.envelope("kernel", "roofline", *flags)
+    assert {row["percent_of_roof"] for row in envelope["data"]["rows"]} == {None}
+    assert noted(envelope["quality"], "no-ceilings") == 1
+
+
 def test_a_kernel_without_the_counters_has_a_reason_and_no_point(gpuscope, inputs):
     write_workload(inputs, pmc_perf=[dispatch(0, "k", SQ_WAVES=1)])
     envelope = gpuscope.envelope("kernel", "roofline", inputs, "-o", gpuscope.home / "r.svg")

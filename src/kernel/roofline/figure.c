@@ -1,6 +1,7 @@
 /* A log-log plot: sloped roofs for memory, flat ones for arithmetic, and each kernel's points. */
 #include <math.h>
 
+#include "kernel/ncu/as_workload.h"
 #include "kernel/roofline/roofline.h"
 #include "output/svg.h"
 #include "output/units.h"
@@ -72,7 +73,10 @@ static struct gs_words power_text(double power)
 
     if (power >= 0 && power <= 6)
         return gs_human_count(llround(pow(10, power)));
-    snprintf(words.text, sizeof(words.text), "%g", pow(10, power));
+    if (power < 0 && power >= -6)
+        snprintf(words.text, sizeof(words.text), "%.*f", (int)-power, pow(10, power));
+    else
+        snprintf(words.text, sizeof(words.text), "%g", pow(10, power));
     return words;
 }
 
@@ -326,14 +330,16 @@ static void draw_plot(struct plot *plot)
 {
     const struct gs_workload *workload = plot->roofline->analysis->workload;
     const struct gs_system_fact *model = gs_workload_fact(workload, "gpu_model");
+    bool is_file = strcmp(workload->sub_name, GS_NCU_ARCH) == 0;
 
     choose_roofs(plot);
     choose_axes(plot);
     gs_svg_format(plot->out,
-                  "<text class=\"title\" x=\"%f\" y=\"26\">Roofline of %s/%s</text>\n"
+                  "<text class=\"title\" x=\"%f\" y=\"26\">Roofline of %s%s%s</text>\n"
                   "<text class=\"dim\" x=\"%f\" y=\"45\">%s. A kernel has a point for each memory "
                   "level. Solid roofs are measured, dashed ones theoretical.</text>\n",
-                  (double)LEFT, workload->name, workload->sub_name, (double)LEFT,
+                  (double)LEFT, workload->name, is_file ? "" : "/",
+                  is_file ? "" : workload->sub_name, (double)LEFT,
                   model && *model->text ? model->text : "Unnamed GPU");
     draw_grid(plot);
     draw_slopes(plot);

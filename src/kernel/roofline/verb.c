@@ -196,6 +196,39 @@ static void add_quality(const struct answer *answer, const struct gs_roofline *r
              gs_arena_printf(arena, "A nearer roof may be missed: %s", why_partial));
 }
 
+static bool knows_a_ceiling(const struct gs_roofline *roofline)
+{
+    for (size_t i = 0; i < roofline->ceiling_count; i++) {
+        if (roofline->ceilings[i].is_chosen && !isnan(roofline->ceilings[i].peak))
+            return true;
+    }
+    return false;
+}
+
+static void doubt_ceilings(const struct answer *answer, const struct gs_roofline *roofline)
+{
+    const struct gs_ceiling *example = NULL;
+    int64_t count = 0;
+
+    for (size_t i = 0; i < roofline->ceiling_count; i++) {
+        const struct gs_ceiling *ceiling = &roofline->ceilings[i];
+
+        if (ceiling->is_chosen && 100 * ceiling->peak > PLAUSIBLE_PERCENT * ceiling->theoretical &&
+            !count++)
+            example = ceiling;
+    }
+    if (!knows_a_ceiling(roofline))
+        note(answer, "warn", "no-ceilings", 1, roofline,
+             "No ceiling is known, so no kernel has a roof. --ceilings takes a roofline.csv; on "
+             "NVIDIA, profile with --set full");
+    if (example)
+        note(answer, "warn", "ceiling-above-theory", count, roofline,
+             gs_arena_printf(&answer->result->arena,
+                             "The measured ceiling of %s is %.1f times the theoretical one. The "
+                             "benchmark or the clocks may be wrong, or it ran on another GPU",
+                             example->name, example->peak / example->theoretical));
+}
+
 static void add_views(const struct answer *answer, const struct gs_roofline *roofline,
                       struct gs_list rows, struct gs_list ceilings)
 {
@@ -205,8 +238,8 @@ static void add_views(const struct answer *answer, const struct gs_roofline *roo
         { "total_ns", "Time" },
         { "gflops", "GFLOP/s" },
         { "ai_hbm", "FLOP/B HBM" },
-        { "ai_l2", "L2" },
-        { "ai_l1", "L1" },
+        { "ai_l2", "FLOP/B L2" },
+        { "ai_l1", "FLOP/B L1" },
         { "bound", "Nearest roof" },
         { "percent_of_roof", "Of it" },
         { NULL },
@@ -231,8 +264,10 @@ static void add_views(const struct answer *answer, const struct gs_roofline *roo
 
     gs_result_add_view(answer->result, (struct gs_view){ GS_VIEW_TABLE, title, &row_shape, rows,
                                                          row_columns, footer });
-    gs_result_add_view(answer->result, (struct gs_view){ GS_VIEW_TABLE, "Ceilings", &ceiling_shape,
-                                                         ceilings, ceiling_columns });
+    if (knows_a_ceiling(roofline))
+        gs_result_add_view(answer->result,
+                           (struct gs_view){ GS_VIEW_TABLE, "Ceilings", &ceiling_shape, ceilings,
+                                             ceiling_columns });
 }
 
 static void add_roofline(struct answer *answer, size_t index)
@@ -256,6 +291,7 @@ static void add_roofline(struct answer *answer, size_t index)
     add_views(answer, roofline, (struct gs_list){ roofline->point_count, rows },
               (struct gs_list){ chosen, ceilings });
     add_quality(answer, roofline);
+    doubt_ceilings(answer, roofline);
 }
 
 static int add_data(struct answer *answer, struct gs_error *err)
