@@ -183,6 +183,13 @@ def test_values_follow_the_locale(read):
     assert read(ncu.details(*rows)) == [{ncu.DURATION: (21058, "ns"), ncu.MEMORY: (61.84, "%")}]
 
 
+def test_a_page_with_both_decimal_marks_is_doubted(gpuscope, inputs):
+    rows = [(0, f"a__{at}.sum", "", text) for at, text in enumerate(("1.5", "2.25", "61,84"))]
+    (inputs / "page.csv").write_text(ncu.details(*rows))
+    quality = gpuscope.envelope("ncu", "launches", inputs / "page.csv")["quality"]
+    assert noted(quality, "mixed-decimal-marks") == 1
+
+
 @pytest.mark.parametrize("lines", [3, 40_000])
 def test_the_programs_own_output_may_come_first(read, lines):
     chatter = '==PROF== Profiling "gemm" - 0: 0%....100% - 9 passes\n' * lines

@@ -303,6 +303,10 @@ static int check(const struct reader *reader, const struct gs_csv_losses *losses
         return gs_hint(err, "Values are scaled by their units, so pass the page as ncu wrote it.");
     }
     ncu_note(report, "warn", "no-metrics", bare, "Some launches have no metric that can be read.");
+    ncu_note(report, "warn", "mixed-decimal-marks",
+             reader->points < reader->commas ? reader->points : reader->commas,
+             "Some numbers have another decimal mark than most, and are not read. Others, such as "
+             "1.024, may be off by 1000. Pass the page as ncu wrote it.");
     ncu_note(report, "warn", "cut-off", losses->is_cut_off || losses->doubtful_line,
              "The file seems cut off. Its last row is left out.");
     ncu_note(report, "warn", "malformed-records", losses->misfits + reader->strays,
