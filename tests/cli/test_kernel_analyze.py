@@ -61,6 +61,9 @@ def test_the_time_unit_scales_only_times(gpuscope, inputs):
     assert [found["Kernel Time", "Avg"][field] for field in ("value", "unit")] == [2.5, "us"]
     assert found["Instructions per wavefront", "Avg"]["value"] == 1000
     assert re.search(r"k +1 +2\.50 +2\.50", text(gpuscope, workload, "-b", "0", "-t", "us"))
+    in_seconds = text(gpuscope, workload, "-b", "0", "7.2.0", "-t", "s")
+    assert re.search(r"k +1 +0\.0000025 ", in_seconds)
+    assert re.search(r"Kernel Time +0\.0000025 ", in_seconds)
 
 
 def test_p19_an_empty_counter_makes_only_its_metrics_null(gpuscope, inputs):

@@ -55,6 +55,16 @@ static int read_limit(const struct gs_call *call, const char *flag, size_t usual
     return 0;
 }
 
+/* Enough for a kernel of a few microseconds not to read as 0. */
+static int time_decimals(const struct gs_call *call)
+{
+    struct gs_slice unit = gs_slice_of(gs_call_text(call, "time-unit"));
+
+    if (gs_is_one_of(unit, "s"))
+        return 7;
+    return gs_is_one_of(unit, "ms") ? 4 : 2;
+}
+
 static int read_style(const struct gs_call *call, struct gs_report *report, struct gs_arena *arena,
                       struct gs_error *err)
 {
@@ -67,6 +77,7 @@ static int read_style(const struct gs_call *call, struct gs_report *report, stru
         return gs_fail(err, GS_ERROR_USAGE, "--include-cols takes only Description, not '%s'",
                        extra);
     report->decimals = (int)decimals;
+    report->time_decimals = gs_call_has(call, "decimal") ? report->decimals : time_decimals(call);
     report->blocks = gs_call_has(call, "list-stats") ? "0" : gs_call_list(call, "block", arena);
     report->columns = gs_call_text(call, "cols");
     report->has_descriptions = extra != NULL;

@@ -49,7 +49,7 @@ struct gs_workload_row {
 struct gs_report {
     struct gs_workload_row *workloads; /* the first is the baseline */
     size_t count;
-    int decimals;
+    int decimals, time_decimals;
     const char *blocks, *columns; /* --block and --cols, or NULL */
     bool has_descriptions, has_time_unit;
 };

@@ -132,9 +132,9 @@ static void draw_kernels_in_unit(struct gs_page *page, const struct gs_report *r
         gs_grid_number(&grid, (double)kernels[i].rank, 0);
         gs_grid_text(&grid, kernels[i].demangled_name);
         gs_grid_number(&grid, (double)kernels[i].count, 0);
-        gs_grid_number(&grid, kernels[i].total_ns / unit_ns, report->decimals);
-        gs_grid_number(&grid, kernels[i].mean_ns / unit_ns, report->decimals);
-        gs_grid_number(&grid, kernels[i].median_ns / unit_ns, report->decimals);
+        gs_grid_number(&grid, kernels[i].total_ns / unit_ns, report->time_decimals);
+        gs_grid_number(&grid, kernels[i].mean_ns / unit_ns, report->time_decimals);
+        gs_grid_number(&grid, kernels[i].median_ns / unit_ns, report->time_decimals);
         gs_grid_number(&grid, kernels[i].percentage, report->decimals);
     }
     gs_grid_draw(&grid);

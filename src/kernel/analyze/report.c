@@ -120,6 +120,14 @@ static const char *unit_of(const struct sheet *sheet, const struct gs_metric *me
                : gs_analysis_unit(sheet->analysis, metric);
 }
 
+static int decimals_of(const struct sheet *sheet, const struct gs_metric *metric)
+{
+    const char *unit = gs_analysis_unit(sheet->analysis, metric);
+
+    return unit && strcmp(unit, sheet->analysis->time_unit) == 0 ? sheet->report->time_decimals
+                                                                 : sheet->report->decimals;
+}
+
 static void add_metric_row(struct sheet *sheet, const struct gs_metric *metric)
 {
     struct gs_grid *grid = &sheet->grid;
@@ -134,7 +142,7 @@ static void add_metric_row(struct sheet *sheet, const struct gs_metric *metric)
         if (i && sheet->analysis->definitions->cells.items[cell] == GS_EXPR_NONE)
             gs_grid_text(grid, NULL);
         else
-            gs_grid_number(grid, number, sheet->report->decimals);
+            gs_grid_number(grid, number, decimals_of(sheet, metric));
         if (!i && has_bar(sheet))
             gs_grid_text(grid, unit_of(sheet, metric));
     }
@@ -221,13 +229,13 @@ static void add_compared_cell(struct sheet *sheet, const struct gs_metric *metri
     gs_grid_text(grid, is_first ? metric->id : NULL);
     gs_grid_text(grid, is_first ? metric->name : NULL);
     gs_grid_text(grid, title);
-    gs_grid_number(grid, baseline, sheet->report->decimals);
+    gs_grid_number(grid, baseline, decimals_of(sheet, metric));
     for (size_t w = 1; w < sheet->report->count; w++) {
         double number = value_of(sheet, w, metric->first_cell + column)->number;
         double change = gs_percent_change(baseline, number);
 
         snprintf(words, sizeof(words), fabs(change) < 1e6 ? "%+.1f%%" : "%+.1e%%", change);
-        gs_grid_number(grid, number, sheet->report->decimals);
+        gs_grid_number(grid, number, decimals_of(sheet, metric));
         gs_grid_text(grid, change == 0 ? "=" : isnan(change) ? "-" : words);
     }
     gs_grid_text(grid, is_first ? unit_of(sheet, metric) : NULL);
