@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from support.public_data import NSYS
 from support.recording import program
-from support.rocpd_files import SECRET
+from support.rocpd_files import SECRET, Rocpd
 
 TRACING = {
     "kernel_trace": True,
@@ -83,6 +83,37 @@ def test_a_real_database_is_read_with_the_recording(rocm):
     assert run.sql("SELECT count(*), sum(duration_ns) FROM kernel") == expected
 
 
+def record_counters(rocm, flag):
+    """Two launches, with 3 and 5 waves."""
+    run = Rocpd()
+    for number, (start, waves) in enumerate(((1000, 3), (9000, 5))):
+        event = run.kernel("gemm", start, start + 4000, dispatch_id=number)
+        for tick in (100, 200) if flag == "--spm" else ():
+            sample = run.sample("spm", start + tick, event)
+            run.value(event, "SQ_WAVES", waves, sample_id=sample, xcc=0)
+        if flag == "--pmc":
+            run.value(event, "SQ_WAVES", waves)
+    copies = {"STAND_IN_COPIES": run.write(rocm.folder / "100_results.db")}
+    return rocm("true", flags=[flag, "SQ_WAVES"], variables=copies).succeeded()
+
+
+def test_kernel_analyze_reads_the_counters_of_a_recording(rocm):
+    run = record_counters(rocm, "--pmc")
+    (rocm.folder / "mine").mkdir()
+    (rocm.folder / "mine" / "a.metrics").write_text("table 7.1\nmetric Waves\n    = SQ_WAVES\n")
+    flags = "--config-dir", rocm.folder / "mine", "-b", "7.1"
+    data = run.gpuscope.data("kernel", "analyze", run.path, *flags)
+    assert [row["value"] for row in data["rows"] if row["metric"] == "Waves"] == [4, 3, 5]
+    assert [(row["count"], row["total_ns"]) for row in data["kernels"]] == [(2, 8000)]
+
+
+def test_metrics_reads_the_streamed_counters_of_a_recording(rocm):
+    run = record_counters(rocm, "--spm")
+    rows = run.gpuscope.rows("metrics", run.path)
+    assert [row["sum"] for row in rows if row["name"].startswith("SQ_WAVES")] == [16]
+    assert "gpuscope metrics" in run.gpuscope.error("kernel", "analyze", run.path)["hint"]
+
+
 @pytest.mark.parametrize(
     "flags, expected",
     [
@@ -101,6 +132,16 @@ def test_a_real_database_is_read_with_the_recording(rocm):
                 "pc_sampling_method": "stochastic",
                 "pc_sampling_unit": "cycles",
                 "pc_sampling_interval": "1048576",
+                "output_format": ["csv", "json"],
+            },
+        ),
+        (
+            "--pc-sampling host_trap",
+            {
+                "pc_sampling_beta_enabled": True,
+                "pc_sampling_method": "host_trap",
+                "pc_sampling_unit": "time",
+                "pc_sampling_interval": "512",
                 "output_format": ["csv", "json"],
             },
         ),

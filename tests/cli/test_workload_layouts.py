@@ -319,6 +319,11 @@ def test_a_workload_without_counters_says_what_is_missing(gpuscope, inputs):
     assert "pmc_perf.csv" in gpuscope.error("kernel", "analyze", inputs)["message"]
 
 
+def test_json_is_refused_with_the_formats_that_are_read(gpuscope, inputs):
+    (inputs / "results.json").write_text('{"rocprofiler-sdk-tool": []}')
+    assert "csv or rocpd" in gpuscope.error("kernel", "analyze", inputs / "results.json")["hint"]
+
+
 def test_timeline_verbs_name_the_command_that_reads_a_workload(gpuscope, inputs):
     workload = write_workload(inputs / "app" / "MI200", pmc_perf=joined())
     database = inputs / "a.db"

@@ -181,8 +181,9 @@ static int search_listing(struct workload_files *files, const gs_listing *listin
     gs_error_set(err, 0, "input.no-counters",
                  "%s has no pmc_perf.csv, results_*.csv, *" COUNTER_FILE ".csv or rocpd database",
                  files->folder);
-    return gs_hint(err, "Pass the folder that `gpuscope kernel profile`, `rocprof-compute profile` "
-                        "or `rocprofv3 --pmc` wrote. PC samples are for `kernel pc-samples`.");
+    return gs_hint(err, "Pass the folder that `gpuscope kernel profile`, `gpuscope record --pmc`, "
+                        "`rocprof-compute profile` or `rocprofv3 --pmc` wrote. PC samples are for "
+                        "`kernel pc-samples`.");
 }
 
 static int search_folder(struct workload_files *files, struct gs_arena *arena, const char **inner,
@@ -212,6 +213,11 @@ int workload_find_files(const char *path, struct gs_arena *arena, struct workloa
         return -1;
     if (!is_folder)
         close(fd);
+    if (!is_folder && gs_slice_contains(gs_slice_of(gs_base_name(path)), ".json") && !stem.data) {
+        gs_error_set(err, 0, "input.no-counters", "%s: counters are not read from JSON", path);
+        return gs_hint(err, "Run rocprofv3 with --output-format csv or rocpd. `gpuscope telemetry` "
+                            "lists the counters of this file.");
+    }
     if (!(files->folder = is_folder ? path : folder_of(path, arena)))
         return gs_fail_memory(err);
     if (!is_folder && !gs_slice_is(stem, "pmc_perf") && !gs_slice_is(stem, "sysinfo")) {

@@ -87,7 +87,8 @@ static int read_counters(struct opening *opening, const struct workload_file *fi
         return 0;
     gs_error_set(err, 0, "input.no-counters", "%s has no dispatch with counters", file->path);
     return gs_hint(err, "Collect counters with `gpuscope kernel profile -- APP` or `rocprofv3 "
-                        "--pmc`, and check that its filters match a kernel.");
+                        "--pmc`, and check that its filters match a kernel. Streamed counters "
+                        "(--spm) are for `gpuscope metrics`.");
 }
 
 static bool is_fault_of_file(const struct gs_error *err)
