@@ -232,6 +232,14 @@ def test_counters_and_formulas(gpuscope, inputs):
     gpuscope.error("att", "counters", folder, "--expr", "SUM(", status=2)
 
 
+def test_a_far_off_counter_sample_is_reported(gpuscope, inputs):
+    run = Directory([])
+    run.counters(["A"], [[time, 1, 0, 0, 0, 0, 0] for time in (10, 20, 30, 2**39)])
+    answer = gpuscope.envelope("att", "counters", run.write(inputs / "ui"))
+    assert answer["data"]["rows"][0]["value"] == 4
+    assert noted(answer["quality"], "counters-gaps") == 1
+
+
 def test_latency_from_counters_and_from_waits(gpuscope, inputs):
     run = Directory(["global_load a", "global_load b", "s_waitcnt vmcnt(0)"])
     run.wave([1, 2, (3, 392)])

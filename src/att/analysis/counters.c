@@ -5,7 +5,8 @@
 
 enum {
     /* A damaged time must not fill the memory with empty intervals. */
-    MOST_EMPTY_POLLS = 1 << 22
+    LONGEST_GAP = 1 << 14,
+    MOST_POLLS = 1 << 22,
 };
 
 typedef GS_VECTOR(struct gs_att_counter_sample) sample_list;
@@ -67,7 +68,11 @@ static bool reach(struct gs_att_counters *counters, const struct gs_att_counter_
     int64_t last = counters->polls.items[count - 1].time;
     int64_t steps = (sample->time - last + counters->interval / 2) / counters->interval;
 
-    for (int64_t i = 1; i < steps && counters->polls.count < MOST_EMPTY_POLLS; i++) {
+    if (steps > LONGEST_GAP || (steps > 1 && count > MOST_POLLS)) {
+        counters->unfilled_gaps++;
+        steps = 1;
+    }
+    for (int64_t i = 1; i < steps; i++) {
         if (!add_poll(counters, last + i * counters->interval, sample->place))
             return false;
     }

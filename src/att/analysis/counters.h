@@ -15,6 +15,7 @@ struct gs_att_counters {
     size_t width;                        /* the trace's counters */
     GS_VECTOR(double) values;            /* `width` for each poll */
     int64_t unnamed;                     /* samples of a bank without names, which are left out */
+    int64_t unfilled_gaps;               /* too long for their empty intervals to be put back */
 };
 
 /* For the scope's engine and CU, whatever its window. The hardware leaves out intervals that

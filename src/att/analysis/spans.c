@@ -4,15 +4,17 @@
 
 bool gs_att_spans_add(struct gs_att_spans *spans, int64_t start, int64_t end)
 {
-    struct gs_att_span *last = spans->list.count ? &spans->list.items[spans->list.count - 1] : NULL;
+    struct gs_att_span span = { start, end };
 
-    if (last && start <= last->end) {
-        last->end = gs_max(last->end, end);
-        return true;
+    if (spans->list.count) {
+        struct gs_att_span *last = &spans->list.items[spans->list.count - 1];
+
+        if (start <= last->end) {
+            last->end = gs_max(last->end, end);
+            return true;
+        }
+        span.before = last->before + last->end - last->start;
     }
-
-    struct gs_att_span span = { start, end, last ? last->before + last->end - last->start : 0 };
-
     return start >= end || gs_vector_push(&spans->list, span);
 }
 

@@ -223,27 +223,27 @@ static bool measure(struct gs_att_builder_worker *worker, const struct gs_att_co
     return true;
 }
 
-int gs_att_add_wave(struct gs_att_builder *builder, size_t worker_number,
-                    const struct gs_att_wave *given, const struct gs_att_content *content,
-                    struct gs_error *err)
+int gs_att_add_wave(struct gs_att_builder *builder, size_t worker, const struct gs_att_wave *wave,
+                    const struct gs_att_content *content, struct gs_error *err)
 {
-    struct gs_att_builder_worker *worker = &builder->workers[worker_number];
-    struct gs_att_wave wave = { given->place, given->number, given->begin, given->end,
-                                given->workgroup };
+    struct gs_att_builder_worker *own = &builder->workers[worker];
+    struct gs_att_wave stored = { wave->place, wave->number, wave->begin, wave->end,
+                                  wave->workgroup };
 
-    if (!gs_att_is_cycle(wave.begin) || !gs_att_is_cycle(wave.end) || wave.end < wave.begin ||
+    if (!gs_att_is_cycle(stored.begin) || !gs_att_is_cycle(stored.end) ||
+        stored.end < stored.begin ||
         gs_max_size(content->records.count, content->runs.count) > INT32_MAX) {
-        worker->impossible += 1 + (int64_t)content->records.count;
+        own->impossible += 1 + (int64_t)content->records.count;
         return 0;
     }
     if (!is_possible(content))
-        content = mend(worker, content);
-    if (!content || !measure(worker, content, &wave))
+        content = mend(own, content);
+    if (!content || !measure(own, content, &stored))
         return gs_fail_memory(err);
-    wave.packed.offset = worker->packed.size;
-    gs_att_pack(content, wave.begin, &worker->packed);
-    wave.packed.size = worker->packed.size - wave.packed.offset;
-    if (!gs_vector_push(&worker->waves, wave))
+    stored.packed.offset = own->packed.size;
+    gs_att_pack(content, stored.begin, &own->packed);
+    stored.packed.size = own->packed.size - stored.packed.offset;
+    if (!gs_vector_push(&own->waves, stored))
         return gs_fail_memory(err);
-    return worker->packed.size < FLUSH_BYTES ? 0 : gs_att_flush_waves(builder, worker, err);
+    return own->packed.size < FLUSH_BYTES ? 0 : gs_att_flush_waves(builder, own, err);
 }

@@ -186,6 +186,10 @@ static int fill(struct answer *answer, struct gs_error *err)
     gs_att_note(query, "warn", "counters-unnamed", answer->counters.unnamed,
                 "Samples of counters that the trace does not name are left out: %s.",
                 gs_human_count(answer->counters.unnamed).text);
+    gs_att_note(query, "warn", "counters-gaps", answer->counters.unfilled_gaps,
+                "Very long stretches without samples do not count as zeros, so means over them are "
+                "too high: %s.",
+                gs_human_count(answer->counters.unfilled_gaps).text);
     if (!query->trace->counter_samples.count)
         gs_result_warn(query->result, "warn", "no-counters",
                        "The trace has no counters. On gfx9, record them with rocprofv3's "
