@@ -27,7 +27,9 @@ static void *next_of(struct function *function)
         strcmp(function->name, "pthread_cond_timedwait") == 0)
         next = dlvsym(RTLD_NEXT, function->name, "GLIBC_2.3.2");
 #endif
-    return function->next = next ? next : dlsym(RTLD_NEXT, function->name);
+    next = next ? next : dlsym(RTLD_NEXT, function->name);
+    atomic_store_explicit(&function->next, next, memory_order_relaxed);
+    return next;
 }
 
 struct wait {

@@ -15,7 +15,8 @@ from support.runner import HANG_SECONDS, REPOSITORY
 from support.schemas import validate
 
 SDK = REPOSITORY / "tests" / "mcp"
-WRITERS = {"export", "clean", "skill", "viz timeline", "mcp", "record", "doctor", "kernel profile"}
+WRITERS = {"export", "clean", "skill", "viz timeline", "mcp"}
+RUNNERS = {"record", "doctor", "kernel profile", "ncu disasm"}
 PING = {"jsonrpc": "2.0", "id": "ping", "method": "ping"}
 
 
@@ -42,7 +43,7 @@ def tool_name(verb):
 
 def served_verbs():
     aliases = {f"pytorch {verb}" for verb in all_verbs()}
-    return [verb for verb in all_verbs() if verb not in WRITERS | aliases]
+    return [verb for verb in all_verbs() if verb not in WRITERS | RUNNERS | aliases]
 
 
 def as_arguments(words, schema):
