@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/rust_symbols.h"
+
 /* The demangler recurses, and its output can grow much faster than its input. */
 enum {
     LONGEST_SYMBOL = 8192
@@ -12,8 +14,13 @@ enum {
 
 char *gs_demangle(struct gs_slice symbol)
 {
-    if (symbol.size < 3 || symbol.size > LONGEST_SYMBOL || memcmp(symbol.data, "_Z", 2) != 0)
+    if (symbol.size < 3 || symbol.size > LONGEST_SYMBOL)
         return NULL;
+
+    char *rust = gs_demangle_rust(symbol);
+
+    if (rust || memcmp(symbol.data, "_Z", 2) != 0)
+        return rust;
 
     /* Loaded on demand, so that building needs no C++ compiler. */
     void *library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_NODELETE);

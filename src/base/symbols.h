@@ -1,4 +1,4 @@
-/* The names of C++ functions. */
+/* The names of C++ and Rust functions. */
 #ifndef GS_BASE_SYMBOLS_H
 #define GS_BASE_SYMBOLS_H
 

@@ -44,11 +44,45 @@ GS_TEST(only_symbols_are_demangled)
     assert_null(gs_demangle(gs_slice_of("_Z!")));
 }
 
+/* The names are binutils', less the "::" that it puts before a function's type arguments. */
+GS_TEST(both_of_rusts_manglings_are_read)
+{
+    static const char *const cases[][2] = {
+        { "_ZN4heat4step28_$u7b$$u7b$closure$u7d$$u7d$17h882f6095bffd478bE",
+          "heat::step::{{closure}}" },
+        { "_ZN42_$LT$heat..Plate$u20$as$u20$heat..Cool$GT$3run17h6132a1349013ffd2E",
+          "<heat::Plate as heat::Cool>::run" },
+        { "_RNvMs0_Cs1a_4heatNtB5_5Plate3new", "<heat::Plate>::new" },
+        { "_RNCNvCs1a_4heat4steps_0B3_", "heat::step::{closure#1}" },
+        { "_RINvCs1a_4heat4stepRShTfEAdj10_FjEbEB2_",
+          "heat::step<&[u8], (f32,), [f64; 16], fn(usize) -> bool>" },
+        { "_RNvXCs1a_4heatNtB2_5PlateNtB2_4Cool3run", "<heat::Plate as heat::Cool>::run" },
+    };
+
+    for (size_t i = 0; i < GS_COUNT(cases); i++) {
+        char *name = gs_demangle(gs_slice_of(cases[i][0]));
+
+        assert_string_equal(name, cases[i][1]);
+        free(name);
+    }
+}
+
+GS_TEST(a_broken_rust_symbol_is_left_alone)
+{
+    static const char *const symbols[] = { "_Read", "_RNvC3one9short", "_RB_", "_RNvB_1a",
+                                           "_RINvC1a1bRRRR" };
+
+    for (size_t i = 0; i < GS_COUNT(symbols); i++)
+        assert_null(gs_demangle(gs_slice_of(symbols[i])));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_function_is_known_by_its_own_word),
         cmocka_unit_test(only_symbols_are_demangled),
+        cmocka_unit_test(both_of_rusts_manglings_are_read),
+        cmocka_unit_test(a_broken_rust_symbol_is_left_alone),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
