@@ -66,7 +66,8 @@ static void empty(CUpti_PCSamplingData *data, size_t used_count)
         pc_at(data, i)->size = pc_bytes();
         pc_at(data, i)->stallReasonCount = MOST_REASONS;
     }
-    data->totalNumPcs = data->remainingNumPcs = data->droppedSamples = 0;
+    data->totalNumPcs = data->remainingNumPcs = 0;
+    data->droppedSamples = data->nonUsrKernelsTotalSamples = 0;
 }
 
 /* One block: the PCs, and then the reasons of each. */
@@ -272,6 +273,11 @@ static void log_data(const struct sampling *sampling, const CUpti_PCSamplingData
         gsc_remark(thread, GS_REC_WARNING, GS_REC_KIND_TEXT, "dropped-stall-samples",
                    (int64_t)data->droppedSamples,
                    "stall samples were dropped by the GPU. Choose a longer --sampling-period.");
+    if (data->nonUsrKernelsTotalSamples && calls_recall(launch).is_wanted)
+        gsc_remark(thread, GS_REC_WARNING, GS_REC_KIND_TEXT, "hidden-stall-samples",
+                   (int64_t)data->nonUsrKernelsTotalSamples,
+                   "stall samples are left out: they fell in kernels whose instructions CUPTI does "
+                   "not show, such as NVIDIA's own.");
     gsc_leave(thread);
 }
 

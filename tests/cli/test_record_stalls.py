@@ -95,6 +95,11 @@ def test_a_kernel_with_more_samples_than_one_fetch_holds(record):
     assert run.quality()["dropped-stall-samples"]["count"] == 2 * 9
 
 
+def test_samples_in_kernels_that_cupti_hides_are_counted(record):
+    run = sample(record, "launches", 1, faults="own-kernels")
+    assert run.quality()["hidden-stall-samples"]["count"] == 2 * 70
+
+
 @pytest.mark.parametrize("version", VERSIONS)
 def test_the_kernels_of_one_replay_keep_their_own_samples(record, version):
     stacks = stalls(sample(record, "graphs", 2, version=version))

@@ -148,6 +148,7 @@ static void hand_out(CUpti_PCSamplingData *data)
         fill_pc(&data->pPcData[count++], kernel);
     data->rangeId = kernel->range;
     data->droppedSamples = count && count == kernel->next && has_fault("backpressure") ? 9 : 0;
+    data->nonUsrKernelsTotalSamples = count && has_fault("own-kernels") ? 70 : 0;
     data->remainingNumPcs = count ? kernel->count - kernel->next : 0;
     if (count && !data->remainingNumPcs)
         memmove(waiting, waiting + 1, --waiting_count * sizeof(*waiting));
