@@ -1,8 +1,10 @@
 /* Allocations on the host. They go on to whichever allocator the program would have used. */
 #include <dlfcn.h>
+#include <link.h>
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 #include "core/capture.h"
 
@@ -72,6 +74,35 @@ static void log_block(uintptr_t address, size_t size, bool is_free, int64_t time
     gsc_leave(thread);
 }
 
+/* LeakSanitizer excuses the dynamic linker's blocks, which it tells by malloc's caller. */
+void excuse_leak(const void *block) __asm__("__lsan_ignore_object")
+    __attribute__((weak, visibility("default")));
+
+static bool is_in_linker(const void *code)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)getauxval(AT_BASE);
+
+    for (size_t i = 0; header && i < header->e_phnum; i++) {
+        const ElfW(Phdr) *segment =
+            (const ElfW(Phdr) *)((const char *)header + header->e_phoff) + i;
+
+        if (segment->p_type == PT_LOAD &&
+            (uintptr_t)code - (uintptr_t)header - segment->p_vaddr < segment->p_memsz)
+            return true;
+    }
+    return false;
+}
+
+static void *from_caller(void *block, const void *caller)
+{
+    if (block && excuse_leak && is_in_linker(caller))
+        excuse_leak(block);
+    return block;
+}
+
+#define FROM_CALLER(block) from_caller(block, __builtin_return_address(0))
+
 /* Says whether this is the outermost call. */
 static bool begin(void)
 {
@@ -99,7 +130,7 @@ GSC_EXPORT void *malloc(size_t size)
 
     bool is_outermost = begin();
 
-    return end(is_outermost, next.malloc(size), size);
+    return FROM_CALLER(end(is_outermost, next.malloc(size), size));
 }
 
 GSC_EXPORT void *calloc(size_t count, size_t size)
@@ -109,7 +140,7 @@ GSC_EXPORT void *calloc(size_t count, size_t size)
 
     bool is_outermost = begin();
 
-    return end(is_outermost, next.calloc(count, size), count * size);
+    return FROM_CALLER(end(is_outermost, next.calloc(count, size), count * size));
 }
 
 static void *leave_early(const char *old, size_t size)
@@ -132,7 +163,7 @@ GSC_EXPORT void *realloc(void *old, size_t size)
 
     if (is_outermost && address && (block || !size) && gsc_capturing())
         log_block(address, 0, true, start);
-    return end(is_outermost, block, size);
+    return FROM_CALLER(end(is_outermost, block, size));
 }
 
 GSC_EXPORT void free(void *block)
@@ -183,3 +214,43 @@ GSC_EXPORT void *valloc(size_t size)
 }
 
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
+
+static const char *file_of(const void *function)
+{
+    Dl_info place;
+
+    return function && dladdr(function, &place) ? place.dli_fname : NULL;
+}
+
+/* A program that is not position-independent stands in for a function whose address it takes. */
+static bool is_stub(const void *function)
+{
+    const ElfW(Sym) *symbol = NULL;
+    Dl_info place;
+
+    return dladdr1(function, &place, (void **)&symbol, RTLD_DL_SYMENT) && symbol &&
+           symbol->st_shndx == SHN_UNDEF;
+}
+
+/* An allocator in the program comes before these hooks, and one with its own `new` goes round. */
+__attribute__((constructor)) static void look_for_other_allocators(void)
+{
+    struct gsc_thread *thread = gsc_enter();
+
+    if (!thread)
+        return;
+
+    void *first = dlsym(RTLD_DEFAULT, "malloc");
+    const char *own_file = file_of(&next), *first_file = file_of(first);
+    const char *new_file = file_of(dlsym(RTLD_DEFAULT, "_Znwm"));
+
+    if (first_file != own_file && !is_stub(first))
+        gsc_remark(thread, GS_REC_WARNING, GS_REC_KIND_TEXT, "allocator-unseen", GS_REC_NONE,
+                   "The program has a malloc of its own, whose blocks are not recorded.");
+    else if (new_file && new_file == file_of(dlsym(RTLD_NEXT, "malloc")))
+        gsc_remark(thread, GS_REC_WARNING, GS_REC_KIND_TEXT, "allocator-unseen", GS_REC_NONE,
+                   "The program's allocator serves C++'s new without malloc, so those blocks are "
+                   "not recorded.");
+    dlerror();
+    gsc_leave(thread);
+}

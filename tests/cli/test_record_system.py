@@ -1,6 +1,8 @@
 """NCCL and RCCL through a stand-in; OpenMP, lock waits and allocations for real."""
 
 import re
+import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -134,6 +136,32 @@ def test_memory_knows_who_holds_the_peak(record_as_anyone):
         assert function in holders[megabytes * 1_000_000]
     assert run.sql("SELECT count(*) FROM alloc WHERE bytes = 77") == [(15000,)]
     assert not {"missing-frees", "memory-before-capture"} & set(run.quality("memory"))
+    assert "allocator-unseen" not in run.quality()
+
+
+def compiled(record, text, *flags):
+    source, binary = record.folder / "made.c", record.folder / "made"
+    source.write_text(text)
+    if not shutil.which("gcc") or subprocess.call(["gcc", source, "-o", binary, *flags]):
+        pytest.skip(f"needs gcc, with {flags}")
+    return binary
+
+
+def test_the_leak_checker_finds_nothing_more_under_the_hooks(record):
+    text = '#include <dlfcn.h>\nint main(void) { return !dlopen("libresolv.so.2", RTLD_NOW); }'
+    binary = compiled(record, text, "-fsanitize=address", "-ldl")
+    if subprocess.call([binary]):
+        pytest.skip("the leak checker does not run here")
+    run = record(binary, flags=["--trace", "alloc"]).succeeded()
+    assert "C++'s new" in run.quality()["allocator-unseen"]["message"]
+
+
+def test_an_allocator_inside_the_program_is_told_of(record):
+    text = """void *__libc_malloc(unsigned long);
+void *malloc(unsigned long size) { return __libc_malloc(size); }
+int main(void) { return 0; }"""
+    run = record(compiled(record, text), flags=["--trace", "alloc"]).succeeded()
+    assert "malloc of its own" in run.quality()["allocator-unseen"]["message"]
 
 
 def test_a_large_program_forks_and_loads_libraries_under_every_hook(record):
