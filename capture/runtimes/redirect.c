@@ -2,6 +2,7 @@
  * every later binding and dlsym. The references that were bound before are then rewritten. */
 #include "runtimes/redirect.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 
 static struct watch {
@@ -190,6 +191,33 @@ static void look_for_runtimes(void)
         dl_iterate_phdr(survey, thread);
         gsc_leave(thread);
     }
+}
+
+static const struct gsr_hook *hook_at(const void *address)
+{
+    for (const struct watch *watch = watches; watch < watches_end; watch++) {
+        for (size_t i = 0; i < watch->runtime->hook_count; i++) {
+            const struct gsr_hook *hook = &watch->runtime->hooks[i];
+
+            if ((uintptr_t)hook->replacement == (uintptr_t)address && hook->original)
+                return hook;
+        }
+    }
+    return NULL;
+}
+
+/* Programs find a runtime's file, and its plug-ins, by asking where one of its functions is. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+GSC_EXPORT int dladdr(const void *address, Dl_info *place)
+{
+    const struct gsr_hook *hook = hook_at(address);
+    int is_found = dladdr1(hook ? gsr_pointer((gsr_word)hook->original) : address, place, NULL, 0);
+
+    if (hook && is_found) {
+        place->dli_sname = hook->name;
+        place->dli_saddr = gsr_pointer((gsr_word)address);
+    }
+    return is_found;
 }
 
 /* The start-up code of every library calls this, if anyone defines it: after the library has been
