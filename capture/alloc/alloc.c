@@ -20,7 +20,8 @@ static struct {
 } next;
 
 static _Atomic bool is_found;
-static GSC_THREAD_LOCAL bool is_finding;
+/* The compiler is told that dlsym calls nothing here, and would drop the stores. */
+static GSC_THREAD_LOCAL volatile bool is_finding;
 /* An allocator may build one of its functions on another. */
 static GSC_THREAD_LOCAL bool is_allocating;
 
@@ -233,7 +234,7 @@ static bool is_stub(const void *function)
 }
 
 /* An allocator in the program comes before these hooks, and one with its own `new` goes round. */
-__attribute__((constructor)) static void look_for_other_allocators(void)
+static void look_for_other_allocators(void)
 {
     struct gsc_thread *thread = gsc_enter();
 
@@ -245,12 +246,19 @@ __attribute__((constructor)) static void look_for_other_allocators(void)
     const char *new_file = file_of(dlsym(RTLD_DEFAULT, "_Znwm"));
 
     if (first_file != own_file && !is_stub(first))
-        gsc_remark(thread, GS_REC_WARNING, GS_REC_KIND_TEXT, "allocator-unseen", GS_REC_NONE,
-                   "The program has a malloc of its own, whose blocks are not recorded.");
+        gsc_remark(
+            thread, GS_REC_WARNING, GS_REC_KIND_TEXT, "allocator-unseen", GS_REC_NONE,
+            "The program has or preloads a malloc of its own, whose blocks are not recorded.");
     else if (new_file && new_file == file_of(dlsym(RTLD_NEXT, "malloc")))
         gsc_remark(thread, GS_REC_WARNING, GS_REC_KIND_TEXT, "allocator-unseen", GS_REC_NONE,
                    "The program's allocator serves C++'s new without malloc, so those blocks are "
                    "not recorded.");
     dlerror();
     gsc_leave(thread);
+}
+
+__attribute__((constructor)) static void begin_process(void)
+{
+    gsc_load_unwinders();
+    look_for_other_allocators();
 }

@@ -74,6 +74,10 @@ GSC_EXPORT int gsc_end_at(struct gsc_thread *thread, uint32_t track,
 GSC_EXPORT uint64_t gsc_start(struct gsc_thread *thread, uint32_t label);
 GSC_EXPORT void gsc_stop(struct gsc_thread *thread, uint64_t handle);
 
+/* Needed before gsc_stack; call it outside gsc_enter, where dlopen is safe. Call it late: a program
+ * that brings its own libgcc_s, libunwind or liblzma gets the system's once this has loaded them.
+ */
+GSC_EXPORT void gsc_load_unwinders(void);
 /* The id of the thread's call stack, for GS_REC_STACK_ID; GS_REC_NONE if stacks are off. */
 GSC_EXPORT int64_t gsc_stack(struct gsc_thread *thread);
 

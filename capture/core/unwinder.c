@@ -14,7 +14,7 @@ enum {
 };
 
 static int (*_Atomic quick_backtrace)(void **, int);
-static bool is_ready, backtrace_takes_no_lock;
+static _Atomic bool is_ready, backtrace_takes_no_lock;
 static GSC_THREAD_LOCAL bool is_in_libunwind;
 
 /* libunwind tests addresses by writing from them to a pipe. That must not take descriptors that the
@@ -76,20 +76,21 @@ size_t gsc_unwind(void **addresses, size_t most)
     return count > 0 ? (size_t)count : 0;
 }
 
-/* Both are loaded now, as a stack may first be wanted from inside malloc or the dynamic linker. */
-__attribute__((constructor(102))) static void load_unwinders(void)
+void gsc_load_unwinders(void)
 {
-    struct gsc_thread *thread = gsc_setting("stacks") ? gsc_enter() : NULL;
+    struct gsc_thread *thread = !is_ready && gsc_setting("stacks") ? gsc_enter() : NULL;
     void *first;
 
     if (!thread)
         return;
 
-    void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
+    /* libunwind takes a lock after ThreadSanitizer has seen a thread end, which crashes that. */
+    void *library =
+        dlsym(RTLD_DEFAULT, "__tsan_init") ? NULL : dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
 
     if (library)
         quick_backtrace = (int (*)(void **, int))dlsym(library, "unw_backtrace");
-    backtrace_takes_no_lock = dlsym(RTLD_DEFAULT, "_dl_find_object");
+    backtrace_takes_no_lock = dlsym(RTLD_DEFAULT, "_dl_find_object") != NULL;
     backtrace(&first, 1);
     dlerror();
     is_ready = true;

@@ -186,6 +186,7 @@ static void start(void)
     tell_launcher(GS_CUDA_LOADED);
     if (!open_cupti(take_callback))
         return;
+    gsc_load_unwinders();
     is_sampling = stalls_prepare();
     if (!buffers_enable(gsc_setting("cuda-whole-graphs"), is_sampling))
         return;

@@ -32,6 +32,11 @@ static void *next_of(struct function *function)
     return next;
 }
 
+__attribute__((constructor)) static void begin_process(void)
+{
+    gsc_load_unwinders();
+}
+
 struct wait {
     bool is_open;
     int64_t stack;

@@ -48,6 +48,7 @@ GSC_EXPORT cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target
 
     if (!target_dispatch || !num_entries_ret || !layer_dispatch_ret || !is_wanted())
         return CL_INVALID_VALUE;
+    gsc_load_unwinders();
     memcpy(&gscl_next, target_dispatch, count * sizeof(void *));
     table = gscl_next;
     gscl_hook_queues(&table);

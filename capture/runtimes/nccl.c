@@ -192,6 +192,8 @@ static void read_message(struct call *call, const char *letters)
 /* A group's calls launch nothing until it ends, so a range holds them and that launch together. */
 static bool begin(struct call *call, const char *letters, const gsr_word *arguments)
 {
+    gsc_load_unwinders();
+
     struct gsc_thread *thread = gsc_enter();
 
     if (!thread)

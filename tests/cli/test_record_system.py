@@ -178,3 +178,44 @@ print(os.waitstatus_to_exitcode(os.wait()[1]))"""
     assert run.succeeded().stdout == "56\n"
     assert run.sql("SELECT count(DISTINCT process_id) FROM alloc") == [(2,)]
     assert "missing-frees" not in run.quality("memory")
+
+
+def test_threads_end_under_the_race_checker(record):
+    text = """#include <pthread.h>
+#include <stdlib.h>
+static void *run(void *block) { return malloc(4321); }
+int main(void) {
+    pthread_t thread;
+    void *block;
+    return pthread_create(&thread, NULL, run, NULL) || pthread_join(thread, &block) || !block;
+}"""
+    binary = compiled(record, text, "-fsanitize=thread", "-pthread")
+    if subprocess.call([binary]):
+        pytest.skip("the race checker does not run here")
+    run = record(binary, flags=["--trace", "alloc"]).succeeded()
+    assert "run" in functions_of(run, "alloc", "bytes = 4321")
+
+
+def test_a_hooked_function_still_lies_in_its_library(record):
+    text = """#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdio.h>
+int main(void) {
+    Dl_info place;
+    dladdr(dlsym(dlopen("libgomp.so.1", RTLD_NOW), "GOMP_barrier"), &place);
+    return printf("%s %s", place.dli_fname, place.dli_sname) < 0;
+}"""
+    binary = compiled(record, text, "-fopenmp", "-ldl")
+    assert record(binary).succeeded().stdout == subprocess.check_output([binary], text=True)
+
+
+def test_no_library_of_the_system_is_loaded_before_a_programs_own_copy(record):
+    def libraries(maps):
+        return {
+            name for name in re.findall(r"/(lib[^/\s]*)$", maps, re.M) if "gpuscope" not in name
+        }
+
+    command = ("cat", "/proc/self/maps")
+    added = libraries(record(*command).succeeded().stdout)
+    added -= libraries(subprocess.check_output(command, text=True))
+    assert {name for name in added if not name.startswith(("libdl", "libpthread"))} == set()

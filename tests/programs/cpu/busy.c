@@ -323,6 +323,8 @@ int main(int count, char **arguments)
     };
 
     own_path = arguments[0];
+    if (CORE(gsc_load_unwinders))
+        CORE(gsc_load_unwinders)();
     for (int i = 1; i < count; i++) {
         for (size_t job = 0; job < GSC_COUNT(jobs); job++) {
             if (strcmp(arguments[i], jobs[job].name) == 0)
