@@ -43,8 +43,12 @@ static void run_share(void *data)
     gso_end();
 }
 
-static gsr_word run_region(enum function function, gsr_word *arguments)
+static gsr_word run_region(enum function function, const gsr_word *given)
 {
+    gsr_word arguments[GSR_MOST_ARGUMENTS];
+
+    memcpy(arguments, given, sizeof(arguments));
+
     struct gso_region_labels labels = gso_region_labels(arguments[0]);
     struct region region = { 0, (void (*)(void *))gsr_pointer(arguments[0]),
                              gsr_pointer(arguments[1]), labels.share };
