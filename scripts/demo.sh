@@ -37,7 +37,8 @@ if [[ -n $example ]]; then
     trace=$out/heat.gsrec
     show record --force -o "$trace" -- "$example"
     show "$trace"
-    show flame "$trace" --weight both --icicle --limit 12 -o "$out/flame.svg"
+    # PoCL runs kernels on the CPU, where they would show a second time.
+    show flame "$trace" --weight both --exclude _pocl_kernel --icicle --limit 12 -o "$out/flame.svg"
     echo
     echo "Open $out/flame.svg in a browser. The example's flaws are listed in" examples/"${example##*/}".c*
     echo "To analyse a trace of your own: ./run demo TRACE"
