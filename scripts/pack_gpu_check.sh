@@ -19,6 +19,8 @@ cp "$build/gpuscope" "$pack/"
 cp "$build"/capture/*.so "$pack/capture/"
 cp scripts/gpu_check.sh "$pack/check.sh"
 cp -L "$cupti" "$pack/lib/"
+helper=${cupti%/*}/libnvperf_host.so # which CUPTI opens to sample stalls
+[[ ! -e $helper ]] || cp -L "$helper" "$pack/lib/"
 cp examples/cuda_heat.cu "$pack/"
 (cd "$pack" && "$nvcc" -O2 -g -lineinfo -arch="${CUDA_ARCH:-all-major}" cuda_heat.cu -o cuda_heat)
 

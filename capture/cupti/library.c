@@ -147,6 +147,22 @@ static void explain(const struct search *search)
                search->refuser, result_name(search->refusal));
 }
 
+/* CUPTI opens it by its bare name and has no run path, so it would miss the one beside it. */
+void open_sampling_helper(void)
+{
+    char path[PATH_MAX];
+    Dl_info place;
+    const char *slash =
+        dladdr(*(void **)&cupti.PCSamplingEnable, &place) ? strrchr(place.dli_fname, '/') : NULL;
+
+    if (!slash)
+        return;
+    snprintf(path, sizeof(path), "%.*s/libnvperf_host.so", (int)(slash - place.dli_fname),
+             place.dli_fname);
+    if (!dlopen(path, RTLD_LAZY))
+        dlerror();
+}
+
 bool open_cupti(CUpti_CallbackFunc callback)
 {
     struct search search = { callback };

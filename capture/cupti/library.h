@@ -49,6 +49,7 @@ extern struct cupti {
 
 /* Finds a libcupti that takes the subscription, or remarks on why none does. */
 bool open_cupti(CUpti_CallbackFunc callback);
+void open_sampling_helper(void);
 const char *result_name(CUptiResult result);
 
 #endif

@@ -42,6 +42,7 @@ bool stalls_prepare(void)
                "Stalls were not sampled: this libcupti has no PC sampling.");
     if (!setting || !cupti.can_sample)
         return false;
+    open_sampling_helper();
     /* A signal's handler may call exit while its thread holds one. */
     for (size_t i = 0; i < MOST_CONTEXTS; i++)
         slots[i].lock = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
@@ -173,8 +174,8 @@ static void explain(CUptiResult result)
     else
         remark(GS_REC_LOSS, "stalls-unavailable", GS_REC_NONE,
                "Stalls were not sampled: CUPTI answered %s. Sampling needs compute capability 7.0, "
-               "a CUPTI as new as the driver, and counters that no other process, such as DCGM, is "
-               "using.",
+               "a CUPTI as new as the driver with its libnvperf_host.so, and counters that no "
+               "other process, such as DCGM, is using.",
                result_name(result));
 }
 

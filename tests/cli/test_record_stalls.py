@@ -3,6 +3,7 @@ long_scoreboard, 2 of wait and 1 that issued. Source lines are the real CUPTI's.
 
 import os
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -93,6 +94,15 @@ def test_a_kernel_with_more_samples_than_one_fetch_holds(record):
     run = sample(record, "launches", 1, faults="many-pcs,backpressure")
     assert weight_under(stalls(run), "diffuse", "long_scoreboard") == sum(range(1, 701))
     assert run.quality()["dropped-stall-samples"]["count"] == 2 * 9
+
+
+def test_the_helper_beside_cupti_is_loaded_for_it(record):
+    shutil.copy(program("cuda/own/libcupti-stand-in.so"), record.folder)
+    options = {"faults": "needs-helper", "LD_LIBRARY_PATH": str(record.folder)}
+    assert "stalls-unavailable" in sample(record, "launches", 1, **options).quality()
+
+    shutil.copy(program("libnccl_stand_in.so"), record.folder / "libnvperf_host.so")
+    assert sum(stalls(sample(record, "launches", 1, **options)).values()) == 2 * STALLED
 
 
 def test_samples_in_kernels_that_cupti_hides_are_counted(record):

@@ -1,6 +1,7 @@
 /* PC sampling. Each kernel has samples at its first 12 instructions, or 700 with the fault
  * "many-pcs". Instruction i has i + 1 of long_scoreboard, 2 of wait and 1 of selected. */
 #include <cupti_pcsampling.h>
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -52,6 +53,8 @@ CUptiResult cuptiPCSamplingEnable(CUpti_PCSamplingEnableParams *pParams)
 {
     if (pParams->size != CUpti_PCSamplingEnableParamsSize || !pParams->ctx)
         return CUPTI_ERROR_INVALID_PARAMETER;
+    if (has_fault("needs-helper") && !dlopen("libnvperf_host.so", RTLD_LAZY | RTLD_NOLOAD))
+        return CUPTI_ERROR_UNKNOWN;
     is_on = !has_fault("not-permitted");
     return is_on ? CUPTI_SUCCESS : CUPTI_ERROR_INSUFFICIENT_PRIVILEGES;
 }
