@@ -26,10 +26,10 @@ if(NOT GS_INSTRUMENT_ARCHIVES_ARE_PIC)
 endif()
 
 enable_language(ASM)
-add_capture_library(instrument stubs.S)
+add_capture_library(instrument stubs.S ../core/cycles/clock.c)
 target_include_directories(gpuscope-instrument SYSTEM PRIVATE ${CAPSTONE_INCLUDE_DIR}
                                                               ${DEPS_INCLUDE_DIRS})
 target_link_libraries(gpuscope-instrument PRIVATE ${archives})
 target_link_options(gpuscope-instrument PRIVATE -Wl,--exclude-libs,ALL -Wl,-z,initfirst)
-set_source_files_properties(clock.c hooks.c shelter.c PROPERTIES COMPILE_OPTIONS
+set_source_files_properties(../core/cycles/clock.c hooks.c shelter.c PROPERTIES COMPILE_OPTIONS
                             "-mgeneral-regs-only;-fno-builtin;-fno-plt")

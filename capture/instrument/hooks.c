@@ -108,7 +108,7 @@ static void catch_up(struct gsc_thread *thread, void *unused)
 
         if (call->site)
             gsc_event(thread, label_of(thread, call->site), call->start,
-                      call->end ? call->end : gsi_kernel_time(), NULL);
+                      call->end ? call->end : gsc_kernel_time(), NULL);
         call->site = NULL;
     }
     if (self.cut_calls && gsc_capturing())
@@ -158,7 +158,7 @@ static void end_calls(size_t count, int64_t time)
     for (; count; count--) {
         if (!gsc_try_end_call(self.held, track, time)) {
             shelter(end_slowly, NULL);
-            time = gsi_time(); /* an outer call must not end first */
+            time = gsc_quick_time(); /* an outer call must not end first */
         }
     }
 }
@@ -199,7 +199,7 @@ static void make_way(uint32_t key, bool is_tail_call)
     if (is_tail_call)
         through -= same - (same >= MOST_TAIL_CALLS);
     if (through)
-        end_calls(through, gsi_time());
+        end_calls(through, gsc_quick_time());
 }
 
 static void note_interrupting(struct gsi_site *site, const uintptr_t *slot)
@@ -215,13 +215,13 @@ static void note_interrupting(struct gsi_site *site, const uintptr_t *slot)
 
     call->slot = slot;
     call->end = 0;
-    call->start = gsi_kernel_time();
+    call->start = gsc_kernel_time();
     call->site = site;
 }
 
 static void end_interrupting(const uintptr_t *slot)
 {
-    int64_t time = gsi_kernel_time();
+    int64_t time = gsc_kernel_time();
 
     for (uint32_t i = 0; i < self.interrupting_count && i < MOST_INTERRUPTING; i++) {
         if (self.interrupting[i].slot == slot && !self.interrupting[i].end)
@@ -236,7 +236,7 @@ static void begin_call(struct gsi_site *site, const uintptr_t *slot, uint32_t im
     if (image && image != told && atomic_compare_exchange_strong(&told_image, &told, image))
         shelter(tell_inherited_stubs, NULL);
     make_way(key, gsi_is_stub(*slot));
-    if (!site->label || !gsc_try_begin_call(self.held, track, site->label, key, gsi_time()))
+    if (!site->label || !gsc_try_begin_call(self.held, track, site->label, key, gsc_quick_time()))
         shelter(begin_slowly, &(struct beginning){ site, key });
 }
 
@@ -279,7 +279,7 @@ void gsi_returned(const uintptr_t *slot)
     if (gsi_is_sheltered || !hold(slot, &image))
         return;
 
-    int64_t time = gsi_time();
+    int64_t time = gsc_quick_time();
 
     while (gsc_next_call(self.held, track, &cursor, &open) && (open == key || !same)) {
         same += open == key;
@@ -323,7 +323,7 @@ static void jump_out(const uintptr_t *slot, uintptr_t target)
         else if (left || here < target || is_below(open, key_of(here)))
             break;
     }
-    end_calls(left, gsi_time());
+    end_calls(left, gsc_quick_time());
     let_go();
 }
 
@@ -336,7 +336,7 @@ static void end_thread(const uintptr_t *slot)
         return;
     while (gsc_next_call(self.held, track, &cursor, &open))
         count++;
-    end_calls(count, gsi_time());
+    end_calls(count, gsc_quick_time());
     let_go();
 }
 

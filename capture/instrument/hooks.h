@@ -11,6 +11,7 @@
 
 #ifndef __ASSEMBLER__
 
+#include "core/cycles/clock.h"
 #include "instrument/instrument.h"
 
 /* The stack as the entry hook leaves it. */
@@ -39,31 +40,12 @@ static inline _Atomic uintptr_t *gsi_stub_word(uintptr_t stub)
     return (_Atomic uintptr_t *)((stub & -(uintptr_t)GSI_STUB_BYTES) + GSI_STUBS_BYTES);
 }
 
-static inline void gsi_call_kernel(long number, long first, const void *second, void *third,
-                                   long fourth)
-{
-    register long r10 __asm__("r10") = fourth;
-
-    __asm__ volatile("syscall"
-                     : "+a"(number)
-                     : "D"(first), "S"(second), "d"(third), "r"(r10)
-                     : "rcx", "r11", "memory");
-}
-
 /* shelter.c */
 typedef void (*gsi_work)(struct gsc_thread *thread, void *argument);
 extern GSC_THREAD_LOCAL bool gsi_is_sheltered;
 /* Calls `work` inside gsc_enter, with signals held back and no function timed. `held` is what
  * gsc_hold gave, or NULL. */
 void gsi_sheltered(gsi_work work, void *argument, struct gsc_thread *held);
-
-/* clock.c */
-typedef int (*gsi_clock)(clockid_t, struct timespec *);
-/* `clock` is the vDSO's, since libc's may be hooked; or NULL. */
-void gsi_start_clock(gsi_clock clock, bool runs_on_cycles);
-int64_t gsi_kernel_time(void);
-/* The same to within nanoseconds, and quicker. It must not interrupt itself. */
-int64_t gsi_time(void);
 
 /* hooks.c */
 /* False if the stubs cannot be used. */

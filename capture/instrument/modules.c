@@ -2,7 +2,6 @@
  * when the dynamic linker calls the function by which it notifies debuggers. */
 #include <cpuid.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -118,22 +117,6 @@ static void patch_all(struct gsc_thread *thread, void *unused)
                    "later were not instrumented.");
 }
 
-/* The kernel has then checked that all CPUs count alike. */
-static bool clock_runs_on_cycles(void)
-{
-    int fd = open("/sys/devices/system/clocksource/clocksource0/current_clocksource",
-                  O_RDONLY | O_CLOEXEC);
-    char name[8] = "";
-
-    if (fd < 0)
-        return false;
-
-    bool is_read = read(fd, name, sizeof name - 1) > 0;
-
-    close(fd);
-    return is_read && !strcmp(name, "tsc\n");
-}
-
 /* NULL if there is none. */
 static const char *obstacle(void)
 {
@@ -166,7 +149,7 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
     if (!gsc_setting("instrument0") || !(thread = gsc_enter()))
         return;
     problem = obstacle();
-    gsi_start_clock((gsi_clock)gsi_vdso_function("__vdso_clock_gettime"), clock_runs_on_cycles());
+    gsc_start_clock((gsc_clock)gsi_vdso_function("__vdso_clock_gettime"));
     if (problem)
         gsc_remark(thread, GS_REC_LOSS, GS_REC_KIND_RANGE, "instrument-off", GS_REC_NONE, problem);
     gsc_leave(thread);

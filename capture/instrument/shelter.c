@@ -38,9 +38,9 @@ void gsi_sheltered(gsi_work work, void *argument, struct gsc_thread *held)
     /* A fault that is held back would kill, where the program may handle it. */
     uint64_t held_back = ~(UINT64_C(1) << (SIGSEGV - 1) | UINT64_C(1) << (SIGBUS - 1)), former = 0;
 
-    gsi_call_kernel(SYS_rt_sigprocmask, SIG_BLOCK, &held_back, &former, sizeof former);
+    gsc_call_kernel(SYS_rt_sigprocmask, SIG_BLOCK, &held_back, &former, sizeof former);
     gsi_is_sheltered = true;
     gsi_call_keeping_vectors(work_inside, &(struct errand){ work, argument, held });
     gsi_is_sheltered = false;
-    gsi_call_kernel(SYS_rt_sigprocmask, SIG_SETMASK, &former, NULL, sizeof former);
+    gsc_call_kernel(SYS_rt_sigprocmask, SIG_SETMASK, &former, NULL, sizeof former);
 }

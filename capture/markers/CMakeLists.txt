@@ -1,5 +1,5 @@
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set(clock ../instrument/clock.c)
+  set(clock ../core/cycles/clock.c)
 endif()
 add_capture_library(markers ${clock})
 target_link_options(gpuscope-markers PRIVATE

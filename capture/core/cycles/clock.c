@@ -1,9 +1,12 @@
-/* The hooks' clock. Asking the kernel's twice would be half of a call's cost. Where that clock runs
- * on the CPU's cycle counter, a thread asks it every few microseconds, and counts cycles between.
- */
-#include <sys/syscall.h>
+/* Asking the kernel's clock twice would be half the cost of a range or an instrumented call. Where
+ * that clock runs on the CPU's cycle counter, a thread asks it every few microseconds, and counts
+ * cycles between. */
+#include "core/cycles/clock.h"
 
-#include "instrument/hooks.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum {
     TRUSTED_CYCLES = 1 << 16,
@@ -26,29 +29,48 @@ static GSC_THREAD_LOCAL struct {
     int64_t last;
 } self;
 
-static gsi_clock read_clock;
+static gsc_clock read_clock;
 static bool has_steady_cycles;
 
-void gsi_start_clock(gsi_clock clock, bool runs_on_cycles)
+/* The kernel has then checked that all CPUs count alike. */
+static bool clock_runs_on_cycles(void)
 {
-    read_clock = clock;
-    has_steady_cycles = clock && runs_on_cycles;
+    int fd = open("/sys/devices/system/clocksource/clocksource0/current_clocksource",
+                  O_RDONLY | O_CLOEXEC);
+    char name[8] = "";
+
+    if (fd < 0)
+        return false;
+
+    bool is_read = read(fd, name, sizeof name - 1) > 0;
+
+    close(fd);
+    return is_read && !strcmp(name, "tsc\n");
 }
 
-int64_t gsi_kernel_time(void)
+void gsc_start_clock(gsc_clock clock)
+{
+    int saved_errno = errno;
+
+    read_clock = clock;
+    has_steady_cycles = clock && clock_runs_on_cycles();
+    errno = saved_errno;
+}
+
+int64_t gsc_kernel_time(void)
 {
     struct timespec time = { 0, 0 };
 
     if (read_clock)
         read_clock(CLOCK_BOOTTIME, &time);
     else
-        gsi_call_kernel(SYS_clock_gettime, CLOCK_BOOTTIME, &time, NULL, 0);
+        gsc_call_kernel(SYS_clock_gettime, CLOCK_BOOTTIME, &time, NULL, 0);
     return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
 }
 
 __attribute__((noinline)) static int64_t take_reading(uint64_t before)
 {
-    int64_t time = gsi_kernel_time();
+    int64_t time = gsc_kernel_time();
     uint64_t taken = __builtin_ia32_rdtsc() - before;
     struct reading reading = { before + taken / 2, time };
     uint64_t cycles = reading.cycles - self.base.cycles, elapsed = time - self.base.time;
@@ -72,10 +94,10 @@ __attribute__((noinline)) static int64_t take_reading(uint64_t before)
     return time;
 }
 
-int64_t gsi_time(void)
+int64_t gsc_quick_time(void)
 {
     if (!has_steady_cycles)
-        return gsi_kernel_time();
+        return gsc_kernel_time();
 
     uint64_t now = __builtin_ia32_rdtsc(), cycles = now - self.recent.cycles;
     int64_t time = cycles < self.trusted
