@@ -11,18 +11,19 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "record/descriptors.h"
 
 enum {
     STATUS_OF_SIGNAL = 128,
     WITNESS_DELAY_NS = 5000000,
 };
 
-/* All but those that are about the launcher itself, and those of job control, which the terminal
- * sends to both. */
+/* All but those that are about the launcher itself, and those that the terminal sends to both when
+ * a job in the background uses it. */
 static void choose_signals(sigset_t *set)
 {
-    static const int kept[] = { SIGILL,  SIGTRAP, SIGBUS,  SIGFPE,  SIGSEGV, SIGSYS, SIGPIPE,
-                                SIGXFSZ, SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGPROF };
+    static const int kept[] = { SIGILL,  SIGTRAP, SIGBUS,  SIGFPE,  SIGSEGV, SIGSYS,
+                                SIGPIPE, SIGXFSZ, SIGTTIN, SIGTTOU, SIGCONT, SIGPROF };
 
     sigfillset(set);
     for (size_t i = 0; i < GS_COUNT(kept); i++)
@@ -106,11 +107,54 @@ static bool has_reached_program(struct gs_child *child, const struct signalfd_si
     return was_shared && getpgid(child->pid) == getpgrp();
 }
 
+/* Returns when the launcher is continued. */
+static void suspend_launcher(void)
+{
+    sigset_t stop;
+
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTSTP);
+    raise(SIGTSTP);
+    sigprocmask(SIG_UNBLOCK, &stop, NULL);
+    sigprocmask(SIG_BLOCK, &stop, NULL);
+}
+
+static void stop_with_program(struct gs_child *child, int terminal, pid_t foreground)
+{
+    siginfo_t continued = { 0 };
+
+    child->is_asked_to_stop = false;
+    suspend_launcher();
+    if (foreground == getpgid(child->pid) && tcgetpgrp(terminal) == getpgrp())
+        tcsetpgrp(terminal, foreground);
+    waitid(P_PID, (id_t)child->pid, &continued, WCONTINUED | WNOHANG);
+    if (!continued.si_pid)
+        kill(child->pid, SIGCONT);
+}
+
+/* The shell sees only the launcher, which so stops when the program has: not before, since that may
+ * first restore the terminal, and not if it declines. A SIGSTOP is taken for another's, who will
+ * continue the program alone; unless that has taken the terminal, as a shell does. */
+static void follow_stop(struct gs_child *child, int number)
+{
+    int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    pid_t foreground = tcgetpgrp(terminal);
+
+    if (child->is_asked_to_stop || (foreground > 0 && foreground == getpgid(child->pid) &&
+                                    (number == SIGTSTP || foreground != getpgrp())))
+        stop_with_program(child, terminal, foreground);
+    if (terminal >= 0)
+        close(terminal);
+}
+
 static void pass_on(struct gs_child *child, const struct signalfd_siginfo *signal)
 {
     int number = (int)signal->ssi_signo;
 
-    if (child->status != GS_NONE)
+    child->is_asked_to_stop |= number == SIGTSTP;
+    if (child->status != GS_NONE && number == SIGTSTP)
+        suspend_launcher();
+    else if (child->status != GS_NONE)
         child->is_interrupted |= number != SIGWINCH && number != SIGURG;
     else if (has_reached_program(child, signal) || (pid_t)signal->ssi_pid == child->pid)
         return;
@@ -125,7 +169,12 @@ static void reap(struct gs_child *child)
     pid_t pid;
     int status;
 
-    while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
+    while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0) {
+        if (WIFSTOPPED(status)) {
+            if (pid == child->pid)
+                follow_stop(child, WSTOPSIG(status));
+            continue;
+        }
         if (pid == child->witness)
             child->witness = -1;
         if (pid != child->pid)
@@ -173,7 +222,7 @@ static _Noreturn void become_program(const struct gs_child *child, int gate, cha
 }
 
 int gs_child_begin(struct gs_child *child, char *const *command, char *const *variables,
-                   struct gs_error *err)
+                   bool keeps_descriptors, struct gs_error *err)
 {
     int gate[2];
     sigset_t signals;
@@ -200,6 +249,8 @@ int gs_child_begin(struct gs_child *child, char *const *command, char *const *va
         gs_child_end(child);
         return gs_fail_system(err, cause, "record.cannot-run", "cannot start %s", command[0]);
     }
+    if (!keeps_descriptors)
+        gs_drop_inherited_descriptors();
     start_witness(child);
     return 0;
 }

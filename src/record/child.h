@@ -17,7 +17,8 @@ struct gs_child {
     int signal_fd;  /* readable when gs_child_attend has something to do */
     int own_signal; /* one that is not passed on, or 0 */
     int64_t own_signal_count;
-    bool is_interrupted; /* a signal came after the program's end */
+    bool is_interrupted;   /* a signal came after the program's end */
+    bool is_asked_to_stop; /* by SIGTSTP, and has not done so yet */
 
     int gate_fd;
     pid_t witness;
@@ -33,9 +34,10 @@ int gs_find_program(const char *command, struct gs_arena *arena, const char **pa
 /* Why the program would not load an injected library, as in "is linked statically"; or NULL. */
 const char *gs_why_not_injectable(const char *path);
 
-/* Makes the process, which waits for gs_child_release. After success, gs_child_end is due. */
+/* Makes the process, which waits for gs_child_release. After success, gs_child_end is due. The
+ * launcher lets go of its inherited descriptors, unless it keeps them for output of its own. */
 int gs_child_begin(struct gs_child *child, char *const *command, char *const *variables,
-                   struct gs_error *err);
+                   bool keeps_descriptors, struct gs_error *err);
 /* Fails if the exec does. */
 int gs_child_release(struct gs_child *child, const char *name, struct gs_error *err);
 /* Passes on signals, and takes note of processes that have ended. */

@@ -1,6 +1,7 @@
 #include "record/pictures.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -24,6 +25,15 @@ static int check_choice(const struct gs_call *call, const char *flag, const char
     return gs_hint(err, "The choices are: %s.", choices);
 }
 
+/* A pipe or device, such as /dev/fd/63, cannot be replaced by a finished file. */
+static bool is_stream(const char *path)
+{
+    struct stat status;
+
+    return strcmp(path, "-") == 0 ||
+           (stat(path, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode)));
+}
+
 int gs_check_pictures(const struct gs_recorder *recorder, struct gs_error *err)
 {
     for (size_t i = 0; i < GS_COUNT(pictures); i++) {
@@ -33,7 +43,7 @@ int gs_check_pictures(const struct gs_recorder *recorder, struct gs_error *err)
                  : NULL;
 
         errno = EISDIR;
-        if (folder && strcmp(path, "-") != 0 &&
+        if (folder && !is_stream(path) &&
             (!*path || gs_is_folder(path) || access(folder, W_OK) != 0)) {
             gs_error_set(err, errno, "output.unwritable", "cannot write %s", path);
             return gs_hint(err, "Give --%s a file in a folder that you may write to.",
@@ -44,6 +54,18 @@ int gs_check_pictures(const struct gs_recorder *recorder, struct gs_error *err)
                    check_choice(recorder->call, "frames", GS_FLAME_DETAILS, err)
                ? -1
                : 0;
+}
+
+bool gs_pictures_need_descriptors(const struct gs_recorder *recorder)
+{
+    for (size_t i = 0; i < GS_COUNT(pictures); i++) {
+        const char *path = gs_call_text(recorder->call, pictures[i].flag);
+
+        if (path && (strcmp(path, "-") == 0 || gs_starts_with(path, "/dev/") ||
+                     gs_starts_with(path, "/proc/")))
+            return true;
+    }
+    return false;
 }
 
 /* NULL leaves the choice to `flame`. */
@@ -87,6 +109,22 @@ static void list_inputs(const struct gs_recorder *recorder, gs_words_list *input
         arena->failed |= !gs_vector_push(inputs, gs_companion_folder(recorder));
 }
 
+static int write_stream(const struct gs_document *document, const char *path, struct gs_error *err)
+{
+    if (strcmp(path, "-") == 0)
+        return document->write(document->object, stdout, err);
+
+    FILE *stream = fopen(path, "we");
+
+    if (!stream)
+        return gs_fail_system(err, errno, "output.unwritable", "cannot write %s", path);
+
+    int rc = document->write(document->object, stream, err);
+
+    fclose(stream);
+    return rc;
+}
+
 static int draw(const struct gs_recorder *recorder, const gs_words_list *inputs, const char *format,
                 const char *path, struct gs_error *err)
 {
@@ -104,13 +142,13 @@ static int draw(const struct gs_recorder *recorder, const gs_words_list *inputs,
         settings[call.setting_count++] = (struct gs_setting){ "weight", weight };
     if (gs_call_has(recorder->call, "show-all-stalls"))
         settings[call.setting_count++] = (struct gs_setting){ "show-all-stalls", "" };
-    if (path)
+    if (!is_stream(path))
         settings[call.setting_count++] = (struct gs_setting){ "output", path };
 
     int rc = gs_verb_run(&call, &result, err);
 
     if (!rc && result.document.write)
-        rc = result.document.write(result.document.object, stdout, err);
+        rc = write_stream(&result.document, path, err);
     gs_result_free(&result);
     return rc;
 }
@@ -124,15 +162,15 @@ void gs_draw_pictures(const struct gs_recorder *recorder, struct gs_result *resu
     list_inputs(recorder, &inputs);
     for (size_t i = 0; i < GS_COUNT(pictures); i++) {
         const char *given = gs_call_text(recorder->call, pictures[i].flag);
-        const char *path = given && strcmp(given, "-") != 0 ? own_path(recorder, given) : NULL;
+        const char *path = given && !is_stream(given) ? own_path(recorder, given) : given;
 
-        if (!given || arena->failed)
+        if (!path || arena->failed)
             continue;
         if (draw(recorder, &inputs, pictures[i].format, path, &err))
             gs_result_warn(result, "warn", "picture-failed",
                            gs_arena_printf(arena, "--%s wrote nothing: %s. %s", pictures[i].flag,
                                            err.message, err.hint));
-        else if (path)
+        else if (!is_stream(path))
             gs_result_warn(result, "info", "picture-written",
                            gs_arena_printf(arena, "Wrote %s.", path));
     }

@@ -8,5 +8,7 @@
 int gs_check_pictures(const struct gs_recorder *recorder, struct gs_error *err);
 /* A failure becomes a warning, since the recording is there and the status is the program's. */
 void gs_draw_pictures(const struct gs_recorder *recorder, struct gs_result *result);
+/* Whether one goes to standard output, or to a path such as /dev/fd/63. */
+bool gs_pictures_need_descriptors(const struct gs_recorder *recorder);
 
 #endif

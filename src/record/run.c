@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "record/child.h"
+#include "record/pictures.h"
 
 #define MILLISECOND INT64_C(1000000)
 #define ROUND_NS (50 * MILLISECOND)
@@ -272,7 +273,8 @@ static int begin_child(struct gs_recorder *recorder, struct gs_child *child, cha
 {
     if (!variables || !gs_vector_push(&recorder->command, NULL))
         return gs_fail_memory(err);
-    return gs_child_begin(child, (char *const *)recorder->command.items, variables, err);
+    return gs_child_begin(child, (char *const *)recorder->command.items, variables,
+                          gs_pictures_need_descriptors(recorder), err);
 }
 
 static int start_and_supervise(struct run *run, struct gs_error *err)

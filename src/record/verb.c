@@ -3,6 +3,7 @@
 #include "query/flame/flame.h"
 #include "record/child.h"
 #include "record/cpu/cpu.h"
+#include "record/descriptors.h"
 #include "record/functions/functions.h"
 #include "record/pictures.h"
 #include "record/record.h"
@@ -63,6 +64,7 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
 {
     struct gs_recorder recorder;
 
+    gs_fill_closed_streams();
     gs_recorder_init(&recorder, call, &result->arena);
 
     int rc = record(&recorder, result, err);
