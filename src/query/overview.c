@@ -1,16 +1,22 @@
-/* One screen, put together from the answers of `stats` and `gaps`. */
+/* One screen, put together from the answers of `stats`, `gaps` and `flame`. */
 #include "output/units.h"
+#include "query/flame/flame.h"
 #include "query/gaps/gaps.h"
 #include "query/stats/stats.h"
 #include "query/timeline_verbs.h"
 
 enum {
     TOP_KERNELS = 5,
-    TOP_COPIES = 3
+    TOP_COPIES = 3,
+    TOP_RANGES = 5,
+    TOP_CALLS = 3,
+    RANGE_KINDS = GS_SCOPE_KINDS | GS_KIND(GS_PYTHON),
+    CALL_KINDS = GS_KIND(GS_CALL) | GS_KIND(GS_OS_CALL) | GS_KIND(GS_MPI),
 };
 
 struct auxiliary {
     struct gs_list top_kernels, copies, largest_gaps;
+    struct gs_list top_functions, top_ranges, top_calls;
 };
 
 struct data {
@@ -27,6 +33,15 @@ static const struct gs_field auxiliary_fields[] = {
              "The copies and memsets with the most time", &gs_stats_row_shape),
     GS_FIELD(struct auxiliary, largest_gaps, GS_OBJECTS, GS_ALWAYS, "The longest idle stretches",
              &gs_gap_row_shape),
+    GS_FIELD(struct auxiliary, top_functions, GS_OBJECTS, GS_OPTIONAL,
+             "In a trace with no GPU work: the frames that most CPU samples end in",
+             &gs_flame_row_shape),
+    GS_FIELD(struct auxiliary, top_ranges, GS_OBJECTS, GS_OPTIONAL,
+             "Likewise: the ranges, operators and Python frames with the most time",
+             &gs_stats_row_shape),
+    GS_FIELD(struct auxiliary, top_calls, GS_OBJECTS, GS_OPTIONAL,
+             "Likewise: the calls to MPI, runtimes and the system with the most time",
+             &gs_stats_row_shape),
 };
 static const struct gs_shape auxiliary_shape = GS_SHAPE(struct auxiliary, auxiliary_fields);
 
@@ -65,12 +80,73 @@ static struct gs_query *as_verb(const struct gs_query *query, const struct gs_ve
     return other;
 }
 
+static bool has_events(const struct gs_trace *trace, unsigned kinds)
+{
+    for (enum gs_kind kind = 0; kind < GS_KIND_COUNT; kind++) {
+        if (GS_KIND(kind) & kinds && trace->events[kind].header.row_count)
+            return true;
+    }
+    return false;
+}
+
+/* What stands in for the kernels of a trace that has none. */
+static int find_host_time(struct gs_query *query, struct auxiliary *auxiliary, struct gs_error *err)
+{
+    struct gs_query *for_stats =
+        as_verb(query, &gs_verb_stats, (struct gs_setting){ "sort", "total" },
+                (struct gs_setting){ "limit", "0" });
+    struct gs_query *for_flame =
+        as_verb(query, &gs_verb_flame, (struct gs_setting){ "cpu-from", "samples" },
+                (struct gs_setting){ "limit", "5" });
+    struct gs_stats *stats;
+
+    if (!for_stats || !for_flame)
+        return gs_fail_memory(err);
+    if (gs_stats_answer(for_stats, &stats, err))
+        return -1;
+    auxiliary->top_ranges = gs_stats_rows(stats, RANGE_KINDS, TOP_RANGES);
+    auxiliary->top_calls = gs_stats_rows(stats, CALL_KINDS, TOP_CALLS);
+    if (!gs_trace_has(query->trace, GS_HAS_COMPOSITE_EVENTS))
+        return 0;
+    if (gs_hottest_frames(for_flame, &auxiliary->top_functions, err) &&
+        !gs_error_is(err, "flame.no-cpu-weight"))
+        return -1;
+    query->samples = for_flame->samples; /* for their quality */
+    return 0;
+}
+
 static void add_table(const struct gs_query *query, const struct gs_shape *shape,
                       struct gs_list items, const struct gs_view_column *columns)
 {
     if (items.count)
         gs_result_add_view(query->result,
                            (struct gs_view){ GS_VIEW_TABLE, NULL, shape, items, columns });
+}
+
+static void add_host_views(const struct gs_query *query, const struct auxiliary *auxiliary)
+{
+    static const struct gs_view_column function_columns[] = {
+        { "name", "Hottest functions" }, { "self", "Self" }, { "self_pct", "Self %" },
+        { "total", "With callees" },     { NULL },
+    };
+    static const struct gs_view_column range_columns[] = {
+        { "name", "Top ranges" },
+        { "total_ns", "Total" },
+        { "count", "Count" },
+        { "avg_ns", "Mean" },
+        { NULL },
+    };
+    static const struct gs_view_column call_columns[] = {
+        { "name", "Top calls" },
+        { "total_ns", "Total" },
+        { "count", "Count" },
+        { "avg_ns", "Mean" },
+        { NULL },
+    };
+
+    add_table(query, &gs_flame_row_shape, auxiliary->top_functions, function_columns);
+    add_table(query, &gs_stats_row_shape, auxiliary->top_ranges, range_columns);
+    add_table(query, &gs_stats_row_shape, auxiliary->top_calls, call_columns);
 }
 
 static void add_views(const struct gs_query *query, const struct data *data)
@@ -114,6 +190,7 @@ static void add_views(const struct gs_query *query, const struct data *data)
     add_table(query, &gs_stats_row_shape, data->auxiliary->top_kernels, kernel_columns);
     add_table(query, &gs_stats_row_shape, data->auxiliary->copies, copy_columns);
     add_table(query, &gs_gap_row_shape, data->auxiliary->largest_gaps, gap_columns);
+    add_host_views(query, data->auxiliary);
 }
 
 static void suggest(const struct gs_query *query, const struct data *data,
@@ -122,6 +199,10 @@ static void suggest(const struct gs_query *query, const struct data *data,
     const struct gs_trace *trace = query->trace;
 
     if (!data->gpu_events) {
+        if (data->auxiliary->top_functions.count)
+            gs_query_suggest(query, "Who calls those functions", "flame", "-o flame.svg");
+        if (data->auxiliary->top_ranges.count || data->auxiliary->top_calls.count)
+            gs_query_suggest(query, "Every range and call", "stats", NULL);
         gs_query_suggest(query, "What the trace does hold", "summary", NULL);
         return;
     }
@@ -162,7 +243,13 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
     };
 
     struct gs_span span = gs_filter_span(query, &gaps->filter);
+    struct gs_filter reported = gaps->filter;
 
+    if (!has_events(query->trace, GS_WORK_KINDS) && !gs_call_has(call, "device")) {
+        if (find_host_time(query, auxiliary, err))
+            return -1;
+        reported.kinds |= RANGE_KINDS | CALL_KINDS | GS_KIND(GS_CPU_SAMPLE);
+    }
     data->wall_ns = span.start == GS_NONE ? GS_NONE : span.end - span.start;
     data->gpu_sum_ns = stats->classes[GS_CLASS_GPU].total_ns;
     data->gpu_events = stats->classes[GS_CLASS_GPU].count;
@@ -172,7 +259,11 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
     result->data = data;
     add_views(query, data);
     suggest(query, data, gaps);
-    return gs_filter_report(query, &gaps->filter, data->gpu_events, err);
+
+    size_t host_rows =
+        auxiliary->top_functions.count + auxiliary->top_ranges.count + auxiliary->top_calls.count;
+
+    return gs_filter_report(query, &reported, data->gpu_events + (int64_t)host_rows, err);
 }
 
 static const struct gs_flag *const flags[] = { GS_SCOPE_FLAGS, NULL };
@@ -188,7 +279,8 @@ const struct gs_verb gs_verb_overview = {
     .command = "overview",
     .summary = "A first look: busy and idle time, top kernels, copies and gaps",
     .description =
-        "Shows on one screen where a trace's time went, and the commands worth running next.",
+        "Shows on one screen where a trace's time went, and the commands worth running next. For a "
+        "trace with no GPU work, it shows the hottest functions, ranges and calls.",
     .input = "TRACE",
     .flags = flags,
     .examples = examples,

@@ -189,10 +189,14 @@ int gs_need_attribution(struct gs_query *query, const char *code, const char *op
     gs_error_set(err, 0, code, "%s needs %s, and %s has none", option,
                  has_ranges ? "API calls" : "NVTX or ROCTx ranges or operators",
                  query->input->source_path);
-    return gs_hint(err,
-                   "Mark the program's phases with ranges, and record them with the API calls: "
-                   "nsys profile --trace=cuda,nvtx; rocprofv3 --runtime-trace; or PyTorch's "
-                   "profiler with CPU activities.");
+    if (has_ranges && query->trace->facts.primary_span.start == GS_NONE)
+        return gs_hint(err, "It has no GPU work to tie to them. `gpuscope stats` gives the ranges' "
+                            "own times, and `gpuscope search` lists them.");
+    return gs_hint(
+        err,
+        "Mark the program's phases with ranges, and record them with the API calls: "
+        "gpuscope record; nsys profile --trace=cuda,nvtx; rocprofv3 --runtime-trace; or PyTorch's "
+        "profiler with CPU activities.");
 }
 
 static int choose_step(struct gs_query *query, struct gs_filter *filter, struct gs_error *err)

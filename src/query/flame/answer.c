@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "output/units.h"
+#include "query/flame/flame.h"
 #include "query/flame/profile.h"
 #include "stacks/reshape.h"
 
@@ -27,7 +28,7 @@ static const struct gs_field row_fields[] = {
     ROW(self_change, GS_VARIANT, "`self` less the base's"),
     ROW(total_change, GS_VARIANT, "`total` less the base's"),
 };
-static const struct gs_shape row_shape = GS_SHAPE(struct row, row_fields);
+const struct gs_shape gs_flame_row_shape = GS_SHAPE(struct row, row_fields);
 
 static const struct gs_view_column plain_columns[] = {
     { "name", "Frame" },  { "type", "Type" },         { "self", "Self" }, { "self_pct", "Self %" },
@@ -66,7 +67,7 @@ static const struct gs_field data_fields[] = {
     DATA(format, GS_TEXT, GS_OPTIONAL, "The format written"),
     DATA(path, GS_TEXT, GS_OPTIONAL, "The file written"),
     DATA(rows, GS_OBJECTS, GS_ALWAYS, "Frames by name, the heaviest or most changed first",
-         &row_shape),
+         &gs_flame_row_shape),
 };
 const struct gs_shape flame_data_shape = GS_SHAPE(struct data, data_fields);
 
@@ -197,7 +198,7 @@ static int list_frames(const struct flame_profile *profile, struct data *data, s
     qsort_r(names, count, sizeof(*names), heaviest_first, &(struct order){ tree, by_total });
     limit = gs_min_size(limit, count);
 
-    struct row *rows = gs_shape_new(&row_shape, limit, arena);
+    struct row *rows = gs_shape_new(&gs_flame_row_shape, limit, arena);
 
     for (size_t i = 0; rows && i < limit; i++)
         rows[i] = row_of(tree, &names[i], arena);
@@ -251,14 +252,14 @@ static void add_view(const struct flame_profile *profile, const struct data *dat
                          flame_amount_words(profile, tree->total[GS_BASE]));
     gs_result_add_view(
         profile->result,
-        (struct gs_view){ GS_VIEW_TABLE, gs_buffer_finish(&title, arena), &row_shape, data->rows,
-                          tree->has_base ? diff_columns : plain_columns,
+        (struct gs_view){ GS_VIEW_TABLE, gs_buffer_finish(&title, arena), &gs_flame_row_shape,
+                          data->rows, tree->has_base ? diff_columns : plain_columns,
                           gs_query_footer(&(struct gs_query){ .arena = arena }, data->count,
                                           data->total_matched, "frames") });
     if (data->path)
         gs_result_add_view(
             profile->result,
-            (struct gs_view){ GS_VIEW_TABLE, NULL, &row_shape,
+            (struct gs_view){ GS_VIEW_TABLE, NULL, &gs_flame_row_shape,
                               .footer = gs_arena_printf(arena, "Wrote %s.", data->path) });
 }
 
@@ -277,4 +278,18 @@ int flame_answer(const struct flame_profile *profile, const struct flame_output 
     profile->result->data = data;
     add_view(profile, data);
     return 0;
+}
+
+int gs_hottest_frames(struct gs_query *query, struct gs_list *rows, struct gs_error *err)
+{
+    struct flame_profile profile = { query->call, query->result, FLAME_CPU, query };
+    struct data data = { 0 };
+    bool failed = flame_read_trace(&profile, err) || list_frames(&profile, &data, err);
+    const struct row *listed = data.rows.items;
+
+    gs_tree_free(&profile.tree);
+    *rows = data.rows;
+    while (rows->count && !(listed[rows->count - 1].self_pct > 0))
+        rows->count--;
+    return failed ? -1 : 0;
 }

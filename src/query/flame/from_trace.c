@@ -17,7 +17,7 @@ static void warn_of_no_work(const struct gs_query *query)
 {
     gs_result_warn(query->result, "warn", "no-gpu-work",
                    "The trace has no kernels, copies, memsets or graphs; try --weight cpu. Record "
-                   "GPU work with `nsys profile --trace=cuda`, "
+                   "GPU work with `gpuscope record`, `nsys profile --trace=cuda`, "
                    "`rocprofv3 --runtime-trace`, or PyTorch's profiler with CUDA activities.");
 }
 
@@ -110,6 +110,13 @@ static int weigh_bare_samples(struct flame_stacking *stacking, struct gs_error *
     return flame_weigh_stalls(stacking, err);
 }
 
+static int build_from_query(struct flame_profile *profile, struct flame_stacking *stacking,
+                            struct gs_error *err)
+{
+    stacking->query = profile->query;
+    return prepare(stacking, err) || weigh(stacking, profile->weight, err) ? -1 : 0;
+}
+
 static int build(struct flame_profile *profile, struct flame_stacking *stacking,
                  struct gs_error *err)
 {
@@ -134,17 +141,16 @@ static int build(struct flame_profile *profile, struct flame_stacking *stacking,
     }
     if (profile->weight == FLAME_UNCHOSEN)
         profile->weight = has_gpu_work(profile->query->trace) ? FLAME_GPU : FLAME_CPU;
-    if (prepare(stacking, err) || weigh(stacking, profile->weight, err))
-        return -1;
-    return report(stacking, err);
+    return build_from_query(profile, stacking, err) ? -1 : report(stacking, err);
 }
 
 int flame_read_trace(struct flame_profile *profile, struct gs_error *err)
 {
     struct flame_stacking stacking = { .tree = &profile->tree };
-    int rc = gs_tree_init(&profile->tree, GS_UNIT_NANOSECONDS, err)
-                 ? -1
-                 : build(profile, &stacking, err);
+    int rc = gs_tree_init(&profile->tree, GS_UNIT_NANOSECONDS, err);
+
+    if (!rc)
+        rc = (profile->query ? build_from_query : build)(profile, &stacking, err);
 
     profile->tree.lacks_memory |= stacking.finder.lacks_memory;
     free(stacking.events.items);

@@ -46,7 +46,7 @@ bool flame_is_folded(const char *path);
 int flame_read_folded(struct flame_profile *profile, struct gs_error *err);
 /* from_thread_trace.c */
 int flame_read_thread_trace(struct flame_profile *profile, struct gs_error *err);
-/* from_trace.c */
+/* from_trace.c. A query that the profile has already is used, and left to its owner to report. */
 int flame_read_trace(struct flame_profile *profile, struct gs_error *err);
 
 /* patterns.c: --include, --exclude and --focus. */

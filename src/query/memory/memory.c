@@ -94,9 +94,10 @@ static int check_evidence(const struct gs_memory *memory, struct gs_error *err)
         return 0;
     gs_error_set(err, 0, "memory.not-recorded",
                  "%s has neither allocations nor a counter of memory", query->input->source_path);
-    return gs_hint(err, "Record them with nsys profile --cuda-memory-usage=true, rocprofv3 "
-                        "--memory-allocation-trace, or PyTorch's profiler with profile_memory=True "
-                        "and with_stack=True.");
+    return gs_hint(
+        err, "Record them with gpuscope record, nsys profile --cuda-memory-usage=true, rocprofv3 "
+             "--memory-allocation-trace, or PyTorch's profiler with profile_memory=True "
+             "and with_stack=True.");
 }
 
 static void free_memory(void *object)

@@ -24,17 +24,20 @@ static const struct type {
                          "are in `gpuscope telemetry`." },
     [GS_METRICS_TELEMETRY] = { "telemetry", "counters", gs_metrics_counters, &gs_counters_shape,
                                GS_HAS_COUNTERS, "counters over time",
-                               "Record them with rocprof-sys-run and ROCPROFSYS_USE_AMD_SMI=ON, or "
+                               "Record them with gpuscope record, with rocprof-sys-run and "
+                               "ROCPROFSYS_USE_AMD_SMI=ON, or "
                                "with nsys profile --gpu-metrics-devices=all." },
     [GS_METRICS_SAMPLING] = { "cpu-sampling", "cpu_sampling,cpu-ip,cpu_ip", gs_metrics_sampling,
                               &gs_sampling_shape, GS_HAS_COMPOSITE_EVENTS,
                               "CPU samples (COMPOSITE_EVENTS, from nsys profile --sample)",
-                              "Record it with --sample=process-tree, or on AMD with "
+                              "Record it with --sample=process-tree, with gpuscope record, or on "
+                              "AMD with "
                               "rocprof-sys-sample." },
     [GS_METRICS_SCHED] = { "cpu-sched", "cpu_sched,sched", gs_metrics_sched, &gs_sched_shape,
                            GS_HAS_SCHED_EVENTS,
                            "thread switches (SCHED_EVENTS, from nsys profile --cpuctxsw)",
-                           "Record it with --cpuctxsw=process-tree." },
+                           "Record it with --cpuctxsw=process-tree, or with gpuscope record "
+                           "--trace default,sched." },
 };
 
 int gs_metrics_refuse_missing(const struct gs_metrics *metrics, struct gs_error *err)

@@ -241,7 +241,8 @@ static int find_kernel(struct gs_plan *plan, struct gs_error *err)
     } else if (!gs_trace_has(query->trace, GS_HAS_KERNELS)) {
         gs_error_set(err, 0, "nsys.query.ncu-command-kernel-table-missing", "%s has no kernels",
                      path);
-        return gs_hint(err, "Record them: nsys profile --trace=cuda, or rocprofv3 --kernel-trace.");
+        return gs_hint(err, "Record them: gpuscope record, nsys profile --trace=cuda, or rocprofv3 "
+                            "--kernel-trace.");
     } else if (plan->kernel.position == GS_NONE ||
                gs_event_get(plan->kernel, GS_COL_EXCLUSION) != GS_NONE) {
         gs_error_set(err, 0, "nsys.query.ncu-command-kernel-not-found",

@@ -163,6 +163,9 @@ void gs_stats_add_views(const struct gs_stats *stats)
         if (stats->classes[time_class].groups)
             add_class_view(stats, time_class);
     }
+    if (!stats->grouping.count && gs_trace_has(query->trace, GS_HAS_COMPOSITE_EVENTS) &&
+        query->trace->facts.primary_span.start == GS_NONE)
+        gs_query_suggest(query, "CPU samples, which stats does not count", "flame", NULL);
     if (!stats->grouping.count)
         gs_result_add_view(query->result,
                            (struct gs_view){ .shape = &gs_stats_row_shape,

@@ -155,9 +155,11 @@ static void warn_of_nothing(const struct gs_viz_figure *figure, const struct gs_
 
     if (spec->kind == GS_VIZ_SPEC_RANGES && !figure->query->links)
         why = "the trace has no ranges or operators. Mark the program's phases, and record with "
-              "nsys profile --trace=cuda,nvtx, rocprofv3 --marker-trace, or PyTorch's profiler";
+              "gpuscope record, nsys profile --trace=cuda,nvtx, rocprofv3 --marker-trace, or "
+              "PyTorch's profiler";
     else if (spec->kind == GS_VIZ_SPEC_CALLS && !trace->events[GS_CALL].header.row_count)
-        why = "the trace has no API calls. Record with nsys profile --trace=cuda, or rocprofv3 "
+        why = "the trace has no API calls. Record with gpuscope record, nsys profile --trace=cuda, "
+              "or rocprofv3 "
               "--runtime-trace";
     else if (spec->kind == GS_VIZ_SPEC_GAPS)
         why = "gaps are drawn on a device's gpu track, and it matches none";
