@@ -19,6 +19,7 @@ from bench import (
     record_cpu,
     record_cuda,
     record_functions,
+    record_memory,
     record_opencl,
     rocpd,
     scaling,
@@ -33,7 +34,7 @@ BENCHMARKS = peers.BENCHMARKS + kineto.BENCHMARKS + rocpd.BENCHMARKS + scaling.B
 BENCHMARKS += viz.BENCHMARKS + flame.BENCHMARKS
 BENCHMARKS += record_functions.BENCHMARKS + record_cuda.BENCHMARKS + record_opencl.BENCHMARKS
 BENCHMARKS += counters.BENCHMARKS + thread_trace.BENCHMARKS
-BENCHMARKS += record_cpu.BENCHMARKS
+BENCHMARKS += record_cpu.BENCHMARKS + record_memory.BENCHMARKS
 FULL_SCALE = 5_000_000
 
 
