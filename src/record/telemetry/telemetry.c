@@ -106,6 +106,9 @@ static void log_value(struct gs_recorder *recorder, const struct gs_recorded_pro
 {
     struct gs_rec_fields fields;
 
+    /* A long round can outlast the window in which it began. */
+    if (!gs_recorder_captured(recorder, time))
+        return;
     fields.present = 0;
     gs_rec_set_real(&fields, value);
     if (device != GS_NONE)
