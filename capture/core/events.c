@@ -131,11 +131,14 @@ int gsc_end(struct gsc_thread *thread, uint32_t track, const struct gs_rec_field
 
 void gsc_abandon_events(struct gsc_thread *thread)
 {
+    struct gs_rec_fields fields = { 0 };
+
+    gs_rec_set(&fields, GS_REC_ABANDONED, gsc_now());
     while (thread->open_count) {
         struct gs_log_open_event event = *gsc_open_at(thread, thread->open_count - 1);
 
         gsc_set_open_count(thread, thread->open_count - 1);
-        log_ending(thread, event, GS_REC_NONE, NULL);
+        log_ending(thread, event, GS_REC_NONE, &fields);
     }
     if (thread->deep)
         munmap(thread->deep, thread->deep_capacity * sizeof(*thread->deep));

@@ -231,6 +231,13 @@ bool gsc_begin_image(void)
     return !gsc_image->has_failed;
 }
 
+/* The launcher would notice only in its next round. */
+__attribute__((destructor)) static void note_exit(void)
+{
+    if (gsc_control && atomic_load(&gsc_image->id) && gsc_image->pid == getpid())
+        gsc_image->definitions.ring->exit_time = gsc_now();
+}
+
 void gsc_set_rank(struct gsc_thread *thread, int64_t rank)
 {
     sigset_t signals;

@@ -205,7 +205,7 @@ static const struct gs_relation_column event_columns[] = {
       GS_OWNING_KINDS, GS_SLOT_FLAGS, GS_MINOR, GS_LABEL_PUSH_POP | GS_LABEL_START_END, styles },
     { "is_mark", INTEGER, "1 for a mark, 0 for a range or call",
       GS_OWNING_KINDS | OF(MPI), GS_SLOT_FLAGS, 0, GS_LABEL_MARK },
-    { "unfinished", INTEGER, "1 if no end was recorded, and the trace's end stands in",
+    { "unfinished", INTEGER, "1 if no end was recorded, and the trace's or its thread's stands in",
       GS_UNCLOSED_KINDS | GS_UNFINISHED_CALL_KINDS, GS_SLOT_FLAGS, 0, GS_LABEL_UNFINISHED },
 
     { "peer_rank", INTEGER, "The other rank, or the root", 0, GS_COL_PEER },

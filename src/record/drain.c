@@ -23,6 +23,13 @@ static void take_definition(struct gs_recorder *recorder, struct gs_mapped_log *
     GS_EACH_BACKEND(recorder, take, process, log->thread, record);
 }
 
+static void take_event(struct gs_recorder *recorder, const struct gs_mapped_log *log,
+                       const struct gs_rec_event *event, size_t size)
+{
+    log->process->latest = gs_max(log->process->latest, gs_max(event->start, event->end));
+    gs_store_event(recorder, &log->process->public, log->thread, event, size);
+}
+
 static void drain_log(struct gs_recorder *recorder, struct gs_mapped_log *log)
 {
     recorder->is_hurried = log->goal - log->position > log->size / 2;
@@ -40,8 +47,7 @@ static void drain_log(struct gs_recorder *recorder, struct gs_mapped_log *log)
             return;
         }
         if (head.type == GS_REC_EVENT && size >= sizeof(struct gs_rec_event))
-            gs_store_event(recorder, &log->process->public, log->thread,
-                           (const struct gs_rec_event *)record, size);
+            take_event(recorder, log, (const struct gs_rec_event *)record, size);
         else if (head.type == GS_REC_OWNER && size >= sizeof(struct gs_rec_owner))
             log->thread = ((const struct gs_rec_owner *)record)->thread;
         else if (head.type > GS_REC_OWNER)
@@ -52,15 +58,34 @@ static void drain_log(struct gs_recorder *recorder, struct gs_mapped_log *log)
     }
 }
 
+static size_t open_places(const struct gs_mapped_log *log)
+{
+    return log->role == GS_LOG_OF_PROCESS ? GS_LOG_OPEN_EVENTS
+                                          : gs_min_size(log->ring->open_count, GS_LOG_OPEN_EVENTS);
+}
+
+static void note_last_signs_of_life(const struct gs_mapped_log *log)
+{
+    struct gs_process_state *process = log->process;
+
+    if (log->role == GS_LOG_OF_PROCESS)
+        process->exit_time = log->ring->exit_time;
+    for (size_t i = open_places(log); i-- > 0;) {
+        if (log->ring->open[i].label)
+            process->latest = gs_max(process->latest, log->ring->open[i].start);
+    }
+}
+
 /* Nobody will end these any more. */
 static void log_open_events(struct gs_recorder *recorder, const struct gs_mapped_log *log)
 {
     struct gs_log_control *control = recorder->control;
     const struct gs_log_ring *ring = log->ring;
     bool is_of_thread = log->role != GS_LOG_OF_PROCESS;
-    size_t count = gs_min_size(is_of_thread ? ring->open_count : SIZE_MAX, GS_LOG_OPEN_EVENTS);
+    struct gs_rec_fields fields = { 0 };
 
-    for (size_t i = count; i-- > 0;) {
+    gs_rec_set(&fields, GS_REC_ABANDONED, gs_end_of_image(recorder, log->process));
+    for (size_t i = open_places(log); i-- > 0;) {
         struct gs_log_open_event event = ring->open[i];
 
         if (!event.label)
@@ -68,9 +93,7 @@ static void log_open_events(struct gs_recorder *recorder, const struct gs_mapped
         if (gs_log_is_capturing(control) || event.start < atomic_load(&control->last_held))
             gs_recorder_event(recorder, &log->process->public,
                               is_of_thread ? ring->thread : event.track, event.label, event.start,
-                              GS_NONE, NULL);
-        /* Under --last, its chunk must be kept as long as a recent one is. */
-        log->process->public.part->events.latest = gs_boot_time();
+                              GS_NONE, &fields);
         if (event.label & GS_LOG_TRIGGER_BIT)
             gs_log_trigger(control, false, gs_boot_time());
     }
@@ -94,6 +117,10 @@ static void drain_all(struct gs_recorder *recorder)
     }
     for (size_t i = 0; i < recorder->logs.count; i++)
         drain_log(recorder, &logs[i]);
+    for (size_t i = 0; i < recorder->logs.count; i++) {
+        if (logs[i].is_closed)
+            note_last_signs_of_life(&logs[i]);
+    }
     for (size_t i = 0; i < recorder->logs.count; i++) {
         if (logs[i].is_closed)
             log_open_events(recorder, &logs[i]);
@@ -129,8 +156,10 @@ void gs_drain_logs(struct gs_recorder *recorder, bool is_last)
     recorder->is_draining = true;
     drain_all(recorder);
     recorder->is_draining = false;
-    if (!recorder->is_completing)
+    if (!recorder->is_completing) {
+        recorder->control->last_round = gs_boot_time();
         GS_EACH_BACKEND(recorder, poll, gs_boot_time());
+    }
     gs_flush_parts(recorder);
     remove_closed_logs(recorder);
     if (is_last)

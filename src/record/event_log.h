@@ -48,7 +48,8 @@ struct gs_log_control {
     _Atomic int64_t last_held; /* when capturing last stopped */
     _Atomic int64_t first_triggered;
     _Atomic int32_t open_triggers;
-    uint64_t token; /* random; the recording names it too */
+    int64_t last_round; /* when the launcher was last known to live */
+    uint64_t token;     /* random; the recording names it too */
 
     _Alignas(64) _Atomic uint32_t last_id;
     _Atomic uint32_t last_file; /* a log's name is its number */
@@ -93,6 +94,7 @@ struct gs_log_ring {
     _Atomic bool is_closed; /* nothing more will be written */
     int64_t thread;         /* the writer now; a GS_REC_OWNER tells of each change */
     uint32_t open_count;    /* of a thread; any beyond the array are not shared */
+    int64_t exit_time;      /* of a process, if it called exit */
 
     _Alignas(64) _Atomic uint64_t drained;
     /* The launcher's notes, by which another run can carry on exactly where it was killed. */

@@ -93,6 +93,7 @@ int gs_make_log_folder(struct gs_recorder *recorder, struct gs_error *err)
     }
     gs_recorder_set_variable(recorder, GS_LOG_VARIABLE, recorder->log_folder);
     recorder->control->magic = GS_LOG_MAGIC;
+    recorder->control->last_round = recorder->start;
     recorder->control->token = gs_hash_bytes(recorder->log_folder, strlen(recorder->log_folder),
                                              (uint64_t)recorder->start);
     recorder->control->holds =

@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "record/backend.h"
 
 enum {
     USUAL_LEVEL = 1,
@@ -92,7 +93,8 @@ void gs_part_file_add(struct gs_part_file *part, uint32_t process, int64_t threa
     if (size > sizeof(*event))
         memcpy(stored + 1, event + 1, size - sizeof(*event));
     chunk->previous_start = start;
-    chunk->latest = gs_max(chunk->latest, gs_max(start, end));
+    /* One with no end may reach up to now, and --last must then keep its chunk. */
+    chunk->latest = gs_max(chunk->latest, gs_max(start, end == GS_NONE ? gs_boot_time() : end));
     chunk->event_count++;
 }
 

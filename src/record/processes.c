@@ -108,6 +108,21 @@ void gs_notice_ended_processes(struct gs_recorder *recorder)
     }
 }
 
+int64_t gs_end_of_image(const struct gs_recorder *recorder, const struct gs_process_state *image)
+{
+    int64_t end = image->exit_time ? image->exit_time
+                  : recorder->end  ? recorder->end
+                                   : gs_boot_time();
+
+    for (size_t i = 0; image->is_replaced && i < recorder->processes.count; i++) {
+        const struct gs_process_state *next = recorder->processes.items[i];
+
+        if (next->public.pid == image->public.pid && next->log_number > image->log_number)
+            end = gs_min(end, gs_or(next->public.start, end));
+    }
+    return gs_max(end, image->latest);
+}
+
 void gs_retire_processes(struct gs_recorder *recorder)
 {
     for (size_t i = 0; i < recorder->processes.count;) {

@@ -82,8 +82,10 @@ void gs_recorder_finish(struct gs_recorder *recorder, int64_t status)
 {
     struct gs_log_control *control = recorder->control;
     int64_t last_held = atomic_load(&control->last_held);
+    /* A recording may be completed days after its launcher was killed. */
+    int64_t now = recorder->is_completing ? control->last_round : gs_boot_time();
 
-    recorder->end = gs_log_is_capturing(control) || !last_held ? gs_boot_time() : last_held;
+    recorder->end = gs_log_is_capturing(control) || !last_held ? now : last_held;
     recorder->lost_records = (int64_t)atomic_load(&control->lost_records);
     gs_drain_logs(recorder, true);
     atomic_fetch_or(&control->holds, GS_HOLD_STOPPED);

@@ -26,6 +26,8 @@ struct gs_process_state {
     uint32_t log_number; /* 0 for one that was adopted */
     bool is_replaced;    /* by a later image of its pid */
     bool has_ended;
+    int64_t latest;    /* the last time in the events that it has logged */
+    int64_t exit_time; /* 0 unless it called exit */
 };
 
 struct gs_mapped_log {
@@ -88,7 +90,7 @@ struct gs_recorder {
     GS_VECTOR(struct pollfd) watched;
 
     /* For the summary. */
-    int64_t start, end;
+    int64_t start, end;             /* the end is 0 until it has come */
     GS_VECTOR(uint8_t) label_kinds; /* by id */
     int64_t event_counts[GS_REC_KIND_COUNT], pending_counts[GS_REC_KIND_COUNT];
     int64_t process_count, lost_records, companion_files;
@@ -159,6 +161,8 @@ struct gs_process_state *gs_process_of_id(const struct gs_recorder *recorder, ui
 void gs_describe_process(struct gs_recorder *recorder, const struct gs_recorded_process *process,
                          const char *name);
 void gs_notice_ended_processes(struct gs_recorder *recorder);
+/* When an image that has ended did so, as nearly as is known. */
+int64_t gs_end_of_image(const struct gs_recorder *recorder, const struct gs_process_state *image);
 void gs_retire_processes(struct gs_recorder *recorder);
 
 /* drain.c */

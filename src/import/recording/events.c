@@ -52,6 +52,7 @@ struct worker {
     const struct recording_meaning *process;
     int64_t thread;
     int64_t damaged, undefined, capabilities;
+    struct gs_span observed; /* by samples and counters */
     size_t switch_count;
     int64_t switches[GS_COL_CPU + 1][SWITCH_ROWS];
 };
@@ -81,6 +82,11 @@ static int64_t lane_of(const struct worker *worker, const struct recording_meani
     return gs_emitter_lane(worker->emitter, place);
 }
 
+static bool is_time(int64_t time)
+{
+    return time > -GS_TIME_LIMIT && time < GS_TIME_LIMIT;
+}
+
 static int flush_switches(struct worker *worker, struct gs_error *err)
 {
     static const enum gs_column used[] = { GS_COL_START, GS_COL_DURATION, GS_COL_LABEL, GS_COL_LANE,
@@ -98,7 +104,7 @@ static int flush_switches(struct worker *worker, struct gs_error *err)
 static void add_switch(struct worker *worker, struct gs_event_core core,
                        const struct gs_rec_fields *fields)
 {
-    if (core.start <= -GS_TIME_LIMIT || core.start >= GS_TIME_LIMIT) {
+    if (!is_time(core.start)) {
         worker->undefined++;
         return;
     }
@@ -161,6 +167,38 @@ static int64_t end_of(const struct recording_meaning *label, const struct gs_rec
     return is_instant ? gs_or(event->end, event->start) : event->end;
 }
 
+/* An event with no end, whose thread or process is known to have ended, lasts until then. */
+static void end_abandoned(struct worker *worker, enum gs_kind kind, int64_t time,
+                          struct gs_event_core *core)
+{
+    struct gs_emitter *emitter = worker->emitter;
+
+    if (!(GS_KIND(kind) & (GS_UNCLOSED_KINDS | GS_UNFINISHED_CALL_KINDS)) || !is_time(time) ||
+        !is_time(core->start))
+        return;
+
+    struct gs_label label = gs_builder_get_label(emitter->builder, core->label);
+
+    label.flags |= GS_LABEL_UNFINISHED;
+    core->label = gs_builder_label(emitter->builder, label);
+    core->end = gs_max(time, core->start);
+    gs_tally_add(gs_builder_tally(emitter->builder, emitter->worker), GS_NOTE_UNFINISHED_RANGE,
+                 kind, core->row, 1);
+}
+
+static void note_observation(struct worker *worker, enum gs_rec_kind kind, int64_t start,
+                             int64_t end)
+{
+    if (kind == GS_REC_KIND_CPU_SAMPLE)
+        worker->capabilities |= 1 << GS_HAS_COMPOSITE_EVENTS | 1 << GS_HAS_SAMPLING;
+    if (kind == GS_REC_KIND_SWITCH)
+        worker->capabilities |= 1 << GS_HAS_SCHED_EVENTS;
+    if ((kind == GS_REC_KIND_CPU_SAMPLE ||
+         GS_KIND(gs_kind_of_recorded(kind)) & GS_MEASURED_KINDS) &&
+        is_time(start) && is_time(end) && start <= end)
+        worker->observed = gs_span_join(worker->observed, (struct gs_span){ start, end });
+}
+
 static void take_event(const struct recording_reader *reader, struct worker *worker, int64_t row,
                        const struct gs_rec_event *event, const struct gs_rec_fields *fields)
 {
@@ -172,20 +210,19 @@ static void take_event(const struct recording_reader *reader, struct worker *wor
         return;
     }
 
-    int64_t end = end_of(label, event);
+    int64_t end = end_of(label, event), last = gs_or(end, gs_rec_get(fields, GS_REC_ABANDONED));
 
-    if (end != GS_NONE && end < reader->catalogue.index.head.kept_from)
+    if (last != GS_NONE && last < reader->catalogue.index.head.kept_from)
         return;
-    if (label->kind == GS_REC_KIND_CPU_SAMPLE)
-        worker->capabilities |= 1 << GS_HAS_COMPOSITE_EVENTS | 1 << GS_HAS_SAMPLING;
-    if (label->kind == GS_REC_KIND_SWITCH)
-        worker->capabilities |= 1 << GS_HAS_SCHED_EVENTS;
+    note_observation(worker, label->kind, event->start, end);
     if (label->value == GS_NONE || label->kind == GS_REC_KIND_TEXT)
         return;
 
     struct gs_event_core core = { row, event->start, end, label->value,
                                   lane_of(worker, label, fields) };
 
+    if (end == GS_NONE)
+        end_abandoned(worker, gs_kind_of_recorded(label->kind), last, &core);
     if (label->kind == GS_REC_KIND_SWITCH)
         add_switch(worker, core, fields);
     else
@@ -254,12 +291,15 @@ static bool plan_tasks(struct job *job)
 static void sum_up(const struct job *job)
 {
     const struct recording_reader *reader = job->reader;
+    struct gs_facts *facts = gs_builder_facts(reader->builder);
     int64_t damaged = reader->catalogue.index.damaged_count, undefined = 0;
 
     for (size_t i = 0; i < reader->context->threads; i++) {
         damaged += job->workers[i].damaged;
         undefined += job->workers[i].undefined;
-        gs_builder_facts(reader->builder)->capabilities |= job->workers[i].capabilities;
+        facts->capabilities |= job->workers[i].capabilities;
+        /* Without GPU work, the trace would otherwise seem to last only as long as its ranges. */
+        facts->full_span = gs_span_join(facts->full_span, job->workers[i].observed);
         gs_chunk_reader_free(&job->workers[i].chunk);
     }
     if (!reader->wants_samples) {
@@ -274,6 +314,8 @@ int recording_read_events(struct recording_reader *reader, struct gs_error *err)
 
     if (!job.workers)
         return gs_fail_memory(err);
+    for (size_t i = 0; i < reader->context->threads; i++)
+        job.workers[i].observed = GS_NO_SPAN;
 
     int rc = plan_tasks(&job) ? gs_parallel_for(reader->context, "Importing the recording",
                                                 job.starts.count - 1, read_task, &job, err)

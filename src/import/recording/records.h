@@ -119,6 +119,7 @@ enum gs_rec_field {
     GS_REC_COMMUNICATOR_SIZE,
     GS_REC_COMMUNICATOR_RANK,
     GS_REC_REQUEST,
+    GS_REC_ABANDONED, /* no column: when an unfinished event's thread or process image ended */
     GS_REC_FIELD_COUNT
 };
 

@@ -47,7 +47,8 @@ static const struct wording {
                                 "bytes that are not UTF-8, shown as U+FFFD." },
     [GS_NOTE_UNFINISHED_RANGE] = { "unfinished-ranges", VERBS_OF_ITS_KIND, GS_WARNING, "range has",
                                    "ranges have",
-                                   "no end. Taken to last until the trace ends, and left out of "
+                                   "no end. Taken to last until the trace or their thread ends, "
+                                   "and left out of "
                                    "duration statistics." },
     [GS_NOTE_COVERS_LATER_KERNELS] = { "covers-later-kernels", VERBS_OF_ITS_KIND, GS_WARNING,
                                        "run wholly covers", "runs wholly cover",

@@ -24,7 +24,7 @@ static const struct gs_field row_fields[] = {
     ROW(duration_ns, GS_DURATION, "Length on the host"),
     GS_RANK_FIELD(struct row),
     ROW(step, GS_INTEGER, "The step in which it began"),
-    ROW(unfinished, GS_BOOLEAN, "The range has no end, and is drawn to the trace's"),
+    ROW(unfinished, GS_BOOLEAN, "It has no end, and is drawn to the trace's or its thread's"),
     ROW(child_count, GS_QUANTITY, "Ranges, operators and calls directly inside it on its thread"),
     ROW(attributed_gpu_ns, GS_DURATION, "Sum of the GPU work launched during it, if that is known"),
     ROW(attributed_comm_ns, GS_DURATION, "The part of that which is communication"),

@@ -49,7 +49,7 @@ static const struct gs_field row_fields[] = {
     ROW(row_id, GS_TEXT, "The range"),
     ROW(name, GS_SYMBOL, "Name"),
     ROW(path, GS_SYMBOL, "Names from the outermost range down"),
-    ROW(unfinished, GS_BOOLEAN, "The range has no end, and is drawn to the trace's"),
+    ROW(unfinished, GS_BOOLEAN, "It has no end, and is drawn to the trace's or its thread's"),
     ROW(cpu, GS_OBJECT, "The range on its thread", &cpu_shape),
     ROW(gpu_attributed, GS_OBJECTS, "Its work on each stream", &stream_shape),
     ROW(attributed_kernel_ns, GS_DURATION, "Sum of its kernels"),

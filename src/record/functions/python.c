@@ -48,8 +48,8 @@ static void finish(void *state, int64_t status)
     if (!python->was_seen)
         gs_recorder_remark(python->recorder, GS_REC_WARNING, GS_REC_KIND_PYTHON, "python-not-seen",
                            GS_REC_NONE,
-                           "No Python frames were recorded: the program started no CPython of a "
-                           "version that --python knows, 3.9 to 3.14.");
+                           "No Python frames were recorded: no CPython of a "
+                           "version that --python knows, 3.9 to 3.14, was seen to run.");
 }
 
 static bool examine(gs_checks *checks, struct gs_arena *arena)
