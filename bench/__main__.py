@@ -16,6 +16,7 @@ from bench import (
     flame,
     kineto,
     peers,
+    raw_thread_trace,
     record_cpu,
     record_cuda,
     record_functions,
@@ -33,8 +34,8 @@ BUILD = Path(__file__).resolve().parent.parent / "build"
 BENCHMARKS = peers.BENCHMARKS + kineto.BENCHMARKS + rocpd.BENCHMARKS + scaling.BENCHMARKS
 BENCHMARKS += viz.BENCHMARKS + flame.BENCHMARKS
 BENCHMARKS += record_functions.BENCHMARKS + record_cuda.BENCHMARKS + record_opencl.BENCHMARKS
-BENCHMARKS += counters.BENCHMARKS + thread_trace.BENCHMARKS
 BENCHMARKS += record_cpu.BENCHMARKS + record_memory.BENCHMARKS
+BENCHMARKS += counters.BENCHMARKS + thread_trace.BENCHMARKS + raw_thread_trace.BENCHMARKS
 FULL_SCALE = 5_000_000
 
 

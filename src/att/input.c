@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "att/identity.h"
+#include "att/raw/raw.h"
 #include "att/ui/ui.h"
 #include "base/file.h"
 #include "base/hash.h"
@@ -102,6 +103,8 @@ static int identify(struct opening *opening, struct gs_error *err)
     opening->identity =
         hash_text(GS_VERSION, opening->folder_identity + name + GS_ATT_STORE_VERSION);
     opening->identity = hash_text(import->decoding.rules, opening->identity);
+    if (capture->stream_count)
+        opening->identity += gs_att_borrowed_code_identity(capture);
     if (import->decoding.decoder)
         opening->identity = hash_text(import->decoding.decoder, opening->identity) +
                             gs_att_file_identity(import->decoding.decoder);
@@ -140,10 +143,8 @@ static bool find(const struct opening *opening, const char *cache_folder)
 
 static int import(const struct gs_att_import *import, struct gs_error *err)
 {
-    if (!import->capture->stream_count)
-        return gs_att_import_ui(import, err);
-    gs_error_set(err, 0, "input.unsupported", "%s holds raw streams", import->capture->folder);
-    return gs_hint(err, "Pass their UI directory.");
+    return import->capture->stream_count ? gs_att_import_raw(import, err)
+                                         : gs_att_import_ui(import, err);
 }
 
 static int check_unchanged(const struct opening *opening, struct gs_error *err)

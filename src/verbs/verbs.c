@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "att/verbs/raw_verbs.h"
 #include "att/verbs/verbs.h"
 #include "kernel/analyze/analyze.h"
 #include "kernel/ncu/verbs/verbs.h"
@@ -53,6 +54,8 @@ const struct gs_verb *const gs_verbs[] = {
     &gs_verb_att_markers,
     &gs_verb_att_counters,
     &gs_verb_att_latency,
+    &gs_verb_att_decode,
+    &gs_verb_att_snapshot,
     &gs_verb_ncu_summary,
     &gs_verb_ncu_launches,
     &gs_verb_ncu_inspect,

@@ -15,7 +15,7 @@ from support.runner import HANG_SECONDS, REPOSITORY
 from support.schemas import validate
 
 SDK = REPOSITORY / "tests" / "mcp"
-WRITERS = {"export", "clean", "skill", "viz timeline", "mcp"}
+WRITERS = {"export", "clean", "skill", "viz timeline", "mcp", "att decode", "att snapshot"}
 RUNNERS = {"record", "doctor", "kernel profile", "ncu disasm"}
 PING = {"jsonrpc": "2.0", "id": "ping", "method": "ping"}
 

@@ -113,13 +113,16 @@ static void read_rows(struct code_reader *reader)
 
 static void read_marker_names(struct ui_file *file)
 {
-    struct gs_slice cells[5];
+    struct gs_slice cells[7];
 
     while (gs_json_element(&file->json) && ui_cells(file, cells, GS_COUNT(cells))) {
         struct gs_slice kind = gs_json_unquoted(cells[2]);
         /* The kinds that are spelled out begin with their letters. */
-        struct gs_att_marker_name name = { gs_json_integer(cells[0]), gs_json_integer(cells[1]),
+        struct gs_att_marker_name name = { gs_json_integer(cells[0]),
+                                           gs_json_integer(cells[1]),
                                            kind.size ? kind.data[0] & ~0x20 : 0,
+                                           amount(cells[5]),
+                                           amount(cells[6]),
                                            .name = ui_text(file, cells[3]),
                                            .source = ui_text(file, cells[4]) };
 

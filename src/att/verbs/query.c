@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <strings.h>
 
+#include "att/raw/raw.h"
 #include "base/text.h"
 #include "output/units.h"
 
@@ -19,6 +20,10 @@ const struct gs_flag gs_att_flag_raw = { "raw", NULL,
 const struct gs_flag gs_att_flag_decoder = { "decoder", "PATH",
                                              "Decode .att files with this library, not our decoder",
                                              .is_local = true };
+const struct gs_flag gs_att_flag_rules = {
+    "rules", "RULES", "Decode gfx9 as AMD's decoders do: rocm7 (default) or open",
+    .excludes = "decoder"
+};
 const struct gs_flag gs_att_flag_se = { "se", "N", "Only this shader engine of a thread trace",
                                         .integer = true };
 const struct gs_flag gs_att_flag_cu = { "cu", "N", "Only this compute unit (from gfx10 on, WGP)",
@@ -174,6 +179,17 @@ static int add_quality(const struct gs_att_query *query, struct gs_error *err)
     return 0;
 }
 
+static int read_rules(const struct gs_call *call, struct gs_att_decoding *decoding,
+                      struct gs_error *err)
+{
+    unsigned choice;
+
+    if (gs_att_choice(call, "rules", GS_ATT_RULES, &choice, err))
+        return -1;
+    decoding->rules = choice ? "open" : NULL;
+    return 0;
+}
+
 static int open_query(const struct gs_call *call, bool wants_raw, struct gs_result *result,
                       struct gs_att_query **out, struct gs_error *err)
 {
@@ -181,7 +197,8 @@ static int open_query(const struct gs_call *call, bool wants_raw, struct gs_resu
     struct gs_att_request request = { gs_call_input(call),
                                       gs_call_integer(call, "agent"),
                                       gs_call_integer(call, "dispatch"),
-                                      wants_raw || gs_call_has(call, "decoder"),
+                                      wants_raw || gs_call_has(call, "decoder") ||
+                                          gs_call_has(call, "rules"),
                                       { gs_call_text(call, "decoder") } };
 
     if (!query)
@@ -190,6 +207,8 @@ static int open_query(const struct gs_call *call, bool wants_raw, struct gs_resu
         gs_error_set(err, 0, GS_ERROR_USAGE, "%s takes one thread trace", call->verb->name);
         return gs_hint(err, "Pass one directory. In a parent of several, choose with --dispatch.");
     }
+    if (read_rules(call, &request.decoding, err))
+        return -1;
     *query = (struct gs_att_query){ call, result, &result->arena };
     if (read_filters(query, err) || gs_att_open(&request, &call->context, &query->input, err) ||
         gs_result_keep(result,

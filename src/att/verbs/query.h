@@ -18,11 +18,12 @@ struct gs_att_query {
 };
 
 extern const struct gs_flag gs_att_flag_dispatch, gs_att_flag_agent, gs_att_flag_raw,
-    gs_att_flag_decoder, gs_att_flag_se, gs_att_flag_cu, gs_att_flag_simd, gs_att_flag_slot,
-    gs_att_flag_wave, gs_att_flag_from, gs_att_flag_to;
+    gs_att_flag_decoder, gs_att_flag_rules, gs_att_flag_se, gs_att_flag_cu, gs_att_flag_simd,
+    gs_att_flag_slot, gs_att_flag_wave, gs_att_flag_from, gs_att_flag_to;
 
-#define GS_ATT_CHOICE_FLAGS \
-    &gs_att_flag_dispatch, &gs_att_flag_agent, &gs_att_flag_raw, &gs_att_flag_decoder
+#define GS_ATT_CHOICE_FLAGS                                                            \
+    &gs_att_flag_dispatch, &gs_att_flag_agent, &gs_att_flag_raw, &gs_att_flag_decoder, \
+        &gs_att_flag_rules
 #define GS_ATT_INPUT_FLAGS GS_ATT_CHOICE_FLAGS, &gs_flag_strict
 #define GS_ATT_PLACE_FLAGS \
     &gs_att_flag_se, &gs_att_flag_cu, &gs_att_flag_simd, &gs_att_flag_slot, &gs_att_flag_wave

@@ -4,7 +4,7 @@ import gzip
 import re
 import shutil
 
-from . import att_ui, ncu_files
+from . import att_streams, att_ui, ncu_files
 from . import chrome_trace as chrome
 from . import nsys_export as nsys
 from . import rocprof_csv as csv
@@ -122,6 +122,7 @@ def write_inputs(folder):
     (folder / "trace.json.gz").write_bytes(gzip.compress(pytorch_run(0).encode()))
     (folder / "stacks.folded").write_text("main;load 3\nmain;step;gemm 7\n")
     att_ui.gemm().write(folder / "ui_output")
+    att_streams.write_examples(folder)
     (folder / "app").write_text("#!/bin/sh\n")
     (folder / "app").chmod(0o755)
     (folder / "train.py").write_text("sorted(range(10**6), key=str)\n")
