@@ -219,3 +219,11 @@ def test_no_library_of_the_system_is_loaded_before_a_programs_own_copy(record):
     added = libraries(record(*command).succeeded().stdout)
     added -= libraries(subprocess.check_output(command, text=True))
     assert {name for name in added if not name.startswith(("libdl", "libpthread"))} == set()
+
+
+def test_a_few_calls_do_not_shorten_a_run_without_gpu_work(record):
+    host, user = program("plugin_host"), program("libnccl_user.so")
+    run = record("sh", "-c", f"{host} {user}; sleep 0.3; {program('regions_gomp')}").succeeded()
+
+    assert run.counts("runtime")
+    assert record.gpuscope.data("overview", run.path)["wall_ns"] > 300_000_000

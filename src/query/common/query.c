@@ -1,5 +1,7 @@
 #include "query/common/query.h"
 
+#include <string.h>
+
 #include "att/captures.h"
 #include "base/text.h"
 #include "output/units.h"
@@ -58,11 +60,23 @@ int gs_query_need(struct gs_query *query, enum gs_part_id part, struct gs_error 
     return 0;
 }
 
+/* Its few calls, as when MPI looks for devices, do not tell how long it ran. */
+static bool is_host_recording(const struct gs_query *query)
+{
+    for (enum gs_kind kind = 0; kind < GS_WORK_KIND_COUNT; kind++) {
+        if (query->trace->events[kind].header.row_count)
+            return false;
+    }
+    return strcmp(query->input->importer->name, "recording") == 0;
+}
+
 static int find_span(struct gs_query *query, struct gs_error *err)
 {
     const struct gs_facts *facts = &query->trace->facts;
 
-    query->span = facts->primary_span.start != GS_NONE ? facts->primary_span : facts->full_span;
+    query->span = facts->primary_span.start != GS_NONE && !is_host_recording(query)
+                      ? facts->primary_span
+                      : facts->full_span;
     if (query->span.start != GS_NONE)
         return 0;
     if (gs_query_need(query, GS_PART_SAMPLES, err))
