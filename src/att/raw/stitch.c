@@ -237,16 +237,16 @@ static inline void spend(struct timeline *timeline, enum gs_att_state state, int
 {
     int64_t cycles = until - timeline->reached;
 
-    /* Whether a record stalled cannot be predicted, so an empty run is written over. */
+    /* An empty run is written over, which spares a branch that cannot be predicted. */
     *timeline->next = (struct gs_att_run){ state, raw_cycles(cycles) };
     timeline->next += cycles > 0;
     timeline->reached = gs_max(timeline->reached, until);
 }
 
-static bool is_waiting_message(const struct walk *walk, const struct gs_att_record *record)
+static bool is_wait(const struct walk *walk, const struct gs_att_record *record)
 {
-    if (record->line == GS_ATT_NO_LINE)
-        return false;
+    if (record->category != GS_ATT_MSG || record->line == GS_ATT_NO_LINE)
+        return record->category == GS_ATT_IMMED;
     if (walk->steps[record->line].role == GS_ATT_ROLE_END)
         return walk->is_rdna || (walk->has_old_rules && !record->stall);
     return walk->is_rdna && walk->steps[record->line].role == GS_ATT_ROLE_BARRIER;
@@ -259,25 +259,22 @@ static void derive_states(const struct walk *walk, const struct raw_wave *wave,
     struct timeline timeline = { content->runs.items, content->runs.items, wave->facts.begin };
     const struct raw_early_stall *early = wave->early_stalls.items;
     size_t early_left = wave->early_stalls.count;
-    uint32_t last_line = GS_ATT_NO_LINE;
+    uint32_t last_line = walk->out > walk->first_out ? walk->out[-1].line : GS_ATT_NO_LINE;
 
     if (walk->out > walk->first_out)
         spend(&timeline, GS_ATT_IDLE, walk->first_out->time);
     for (const struct gs_att_record *record = walk->first_out; record < walk->out; record++) {
-        bool waits = record->category == GS_ATT_IMMED ||
-                     (record->category == GS_ATT_MSG && is_waiting_message(walk, record));
-
-        for (; early_left && early->start <= record->time; early++, early_left--) {
+        for (; GS_UNLIKELY(early_left && early->start <= record->time); early++, early_left--) {
             spend(&timeline, GS_ATT_EXEC, early->start);
             spend(&timeline, GS_ATT_STALL, early->end);
         }
-        last_line = record->line;
-
-        int64_t held = waits ? record->duration : record->stall;
-        int64_t only_if_held = -(int64_t)(held > 0);
-
-        spend(&timeline, GS_ATT_EXEC, record->time & only_if_held);
-        spend(&timeline, waits ? GS_ATT_WAIT : GS_ATT_STALL, (record->time + held) & only_if_held);
+        if (GS_UNLIKELY(record->category >= GS_ATT_IMMED) && is_wait(walk, record)) {
+            spend(&timeline, GS_ATT_EXEC, record->time);
+            spend(&timeline, GS_ATT_WAIT, raw_end_of(record));
+        } else if (record->stall) {
+            spend(&timeline, GS_ATT_EXEC, record->time);
+            spend(&timeline, GS_ATT_STALL, record->time + record->stall);
+        }
     }
     if (last_line != GS_ATT_NO_LINE && walk->steps[last_line].role == GS_ATT_ROLE_END) {
         spend(&timeline, GS_ATT_EXEC, raw_end_of(walk->out - 1));
