@@ -96,7 +96,7 @@ def test_a_real_stream_decodes_as_by_amd(decode, inputs, name):
             assert found[key][part] == (wave[part] or type(found[key][part])()), (key, part)
         steps += len(states(wave))
         differing += sum(a != b for a, b in zip(states(found[key]), states(wave), strict=False))
-    assert differing <= steps / 20_000
+    assert differing <= steps / 50_000
     for file, part in (("code.json", "code"), ("filenames.json", "wave_filenames")):
         assert load(ours / file)[part] == load(theirs / file)[part]
     rows = [sorted(row[:5] for row in load(d / "occupancy.json")["0"]) for d in (ours, theirs)]

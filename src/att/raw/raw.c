@@ -10,8 +10,10 @@
 #include "att/raw/library.h"
 #include "base/text.h"
 
-struct file_buffer {
+/* Memory that serves one stream after another, since fresh pages cost as much as decoding. */
+struct workspace {
     GS_WORKER_ALIGNED struct gs_buffer content;
+    raw_records records[RAW_SIMDS][RAW_SLOTS];
 };
 
 struct job {
@@ -20,7 +22,7 @@ struct job {
     struct raw_library library;
     struct raw_findings *findings; /* of each stream */
     const char **faults;           /* why a stream could not be read, or NULL */
-    struct file_buffer *buffers;
+    struct workspace *workspaces;
     bool is_survey;
 };
 
@@ -111,11 +113,32 @@ static const char *decode_bytes(const struct job *job, struct raw_stream *stream
     return NULL;
 }
 
+static void exchange_records(struct raw_stream *stream, struct workspace *workspace)
+{
+    for (size_t simd = 0; simd < RAW_SIMDS; simd++) {
+        for (size_t slot = 0; slot < RAW_SLOTS; slot++) {
+            raw_records spare = workspace->records[simd][slot];
+
+            spare.count = 0;
+            workspace->records[simd][slot] = stream->waves[simd][slot].records;
+            stream->waves[simd][slot].records = spare;
+        }
+    }
+}
+
+static void free_workspace(struct workspace *workspace)
+{
+    gs_buffer_free(&workspace->content);
+    for (size_t simd = 0; simd < RAW_SIMDS; simd++) {
+        for (size_t slot = 0; slot < RAW_SLOTS; slot++)
+            gs_vector_free(&workspace->records[simd][slot]);
+    }
+}
+
 static void free_stream(struct raw_stream *stream)
 {
     for (size_t simd = 0; simd < RAW_SIMDS; simd++) {
         for (size_t slot = 0; slot < RAW_SLOTS; slot++) {
-            gs_vector_free(&stream->waves[simd][slot].records);
             gs_vector_free(&stream->waves[simd][slot].stalls);
             gs_vector_free(&stream->waves[simd][slot].early_stalls);
             gs_vector_free(&stream->waves[simd][slot].jumps);
@@ -140,7 +163,7 @@ static int decode_file(void *user, size_t task, size_t worker, struct gs_error *
     struct job *job = user;
     const struct gs_att_import *import = job->import;
     const struct gs_att_stream *file = &import->capture->streams[task];
-    struct gs_buffer *content = &job->buffers[worker].content;
+    struct gs_buffer *content = &job->workspaces[worker].content;
     int64_t se = gs_or(file->se, (int64_t)task);
 
     reset_findings(&job->findings[task]);
@@ -162,6 +185,7 @@ static int decode_file(void *user, size_t task, size_t worker, struct gs_error *
     stream->has_open_rules = gs_slice_is(gs_slice_of(import->decoding.rules), "open");
     stream->target.se = (uint8_t)se;
     stream->err = err;
+    exchange_records(stream, &job->workspaces[worker]);
     job->faults[task] =
         decode_bytes(job, stream, (struct gs_slice){ content->data, content->size });
     if (!job->is_survey)
@@ -169,6 +193,7 @@ static int decode_file(void *user, size_t task, size_t worker, struct gs_error *
 
     bool has_failed = stream->has_failed;
 
+    exchange_records(stream, &job->workspaces[worker]);
     free_stream(stream);
     return has_failed ? -1 : 0;
 }
@@ -312,7 +337,7 @@ static int run(struct job *job, struct gs_error *err)
 
     if (raw_program_open(&job->program, job->import, err))
         return -1;
-    if (!job->findings || !job->faults || !job->buffers)
+    if (!job->findings || !job->faults || !job->workspaces)
         return gs_fail_memory(err);
     if (decoder ? raw_library_open(&job->library, decoder, err)
                 : job->program.objects.count && load_what_ran(job, err))
@@ -329,16 +354,16 @@ int gs_att_import_raw(const struct gs_att_import *import, struct gs_error *err)
     size_t count = import->capture->stream_count;
     struct job job = { import, .findings = calloc(count, sizeof(*job.findings)),
                        .faults = calloc(count, sizeof(*job.faults)),
-                       .buffers = gs_worker_array(import->context, sizeof(*job.buffers)) };
+                       .workspaces = gs_worker_array(import->context, sizeof(*job.workspaces)) };
     int rc = run(&job, err);
 
     for (size_t i = 0; job.findings && i < count; i++)
         reset_findings(&job.findings[i]);
-    for (size_t i = 0; job.buffers && i < import->context->threads; i++)
-        gs_buffer_free(&job.buffers[i].content);
+    for (size_t i = 0; job.workspaces && i < import->context->threads; i++)
+        free_workspace(&job.workspaces[i]);
     free(job.findings);
     free(job.faults);
-    free(job.buffers);
+    free(job.workspaces);
     raw_library_close(&job.library);
     raw_program_free(&job.program);
     return rc;

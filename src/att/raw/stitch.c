@@ -179,7 +179,8 @@ static void take_plain_records(struct walk *walk)
         if (step->role > GS_ATT_ROLE_BRANCH || next->line ||
             !(step->categories[walk->is_rdna] >> next->category & 1))
             break;
-        *out = *next;
+        if (out != next)
+            *out = *next;
         out->line = line;
         line = next->category == GS_ATT_JUMP ? step->target : step->next;
     }
@@ -295,18 +296,21 @@ static size_t count_known(const struct raw_wave *wave, bool is_rdna)
     return count;
 }
 
-void raw_stitch(struct raw_stream *stream, struct raw_wave *wave)
+struct gs_att_content raw_stitch(struct raw_stream *stream, struct raw_wave *wave)
 {
-    struct gs_att_content *content = &stream->stitched;
+    struct gs_att_content *room = &stream->stitched;
     bool is_rdna = stream->findings->gfxip > 9;
     size_t count = wave->records.count, spare = stream->has_silent_barriers ? count : 0;
 
-    if (!raw_check(stream,
-                   gs_vector_reserve(&content->records, count + spare) &&
-                       gs_vector_reserve(&content->runs,
-                                         2 * (count + spare + wave->early_stalls.count) + 4)))
-        return;
+    if (!raw_check(
+            stream,
+            gs_vector_reserve(&room->records, 2 * spare) &&
+                gs_vector_reserve(&room->runs, 2 * (count + spare + wave->early_stalls.count) + 4)))
+        return (struct gs_att_content){ 0 };
 
+    /* Unless records may be added, they are stitched where they lie. */
+    struct gs_att_record *out = spare ? room->records.items : wave->records.items;
+    struct gs_att_content content = { { out }, room->runs };
     struct walk walk = {
         stream,
         stream->program->listing.steps.items,
@@ -314,14 +318,15 @@ void raw_stitch(struct raw_stream *stream, struct raw_wave *wave)
         !stream->has_open_rules,
         wave->records.items,
         wave->records.items + gs_min_size(count_known(wave, is_rdna), wave->sound_count),
-        content->records.items,
-        content->records.items,
+        out,
+        out,
         .spare = spare,
     };
 
     walk_records(&walk, wave);
-    content->records.count = (size_t)(walk.out - walk.first_out);
-    derive_states(&walk, wave, content);
+    content.records.count = (size_t)(walk.out - out);
+    derive_states(&walk, wave, &content);
     if (walk.is_lost)
         stream->tallies[walk.lacks_code ? RAW_WITHOUT_CODE : RAW_UNSTITCHED]++;
+    return content;
 }

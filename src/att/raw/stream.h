@@ -42,9 +42,11 @@ struct raw_early_stall {
     int64_t start, end;
 };
 
+typedef GS_VECTOR(struct gs_att_record) raw_records;
+
 /* A slot of the traced SIMDs, with its latest wave. */
 struct raw_wave {
-    GS_VECTOR(struct gs_att_record) records;
+    raw_records records;
     bool is_running, is_trapped;
     bool is_held; /* it has not yet gone to the builder */
     union {
@@ -191,7 +193,8 @@ void raw_new_pc(struct raw_stream *stream, struct raw_wave *wave, uint64_t addre
 void raw_lose_tokens(struct raw_stream *stream, enum raw_tally reason);
 void raw_finish_waves(struct raw_stream *stream, int64_t time);
 
-/* stitch.c: fills stream->stitched with the wave's records, each on its line, and its states. */
-void raw_stitch(struct raw_stream *stream, struct raw_wave *wave);
+/* stitch.c: the wave's records, each on its line, and its states. They are the stream's, and last
+ * until the next call. */
+struct gs_att_content raw_stitch(struct raw_stream *stream, struct raw_wave *wave);
 
 #endif

@@ -2,6 +2,10 @@
  * new PC may arrive after its end. */
 #include "att/raw/stream.h"
 
+enum {
+    FIRST_RECORDS = 1 << 14 /* untouched pages are free, and growing would copy */
+};
+
 static uint32_t *occupant_of(struct raw_stream *stream, struct gs_att_place place)
 {
     return &stream->occupants[place.cu][place.simd][place.slot];
@@ -34,10 +38,11 @@ static void hand_over(struct raw_stream *stream, struct raw_wave *wave, int64_t 
         for (size_t i = 0; i < wave->jumps.count; i++)
             want(stream, wave->jumps.items[i]);
     } else if (wave->records.count) {
-        raw_stitch(stream, wave);
+        struct gs_att_content content = raw_stitch(stream, wave);
+
         stream->has_failed =
             stream->has_failed || gs_att_add_wave(stream->import->builder, stream->worker,
-                                                  &wave->facts, &stream->stitched, stream->err);
+                                                  &wave->facts, &content, stream->err);
         wave->facts.number++;
     }
     wave->is_held = wave->is_running = false;
@@ -58,6 +63,7 @@ static struct raw_wave *open_wave(struct raw_stream *stream, int64_t time,
                                .facts = { place, wave->facts.number, time, time, GS_NONE },
                                .jumps = wave->jumps,
                                .sound_count = SIZE_MAX };
+    raw_check(stream, stream->is_survey || gs_vector_reserve(&wave->records, FIRST_RECORDS));
     if (stream->findings->gfxip > 9) {
         wave->rdna.stalled_since = wave->rdna.last_token = GS_NONE;
         wave->rdna.is_in_barrier = false;
