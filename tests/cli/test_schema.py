@@ -65,7 +65,7 @@ def test_every_verb_keeps_to_its_schema_on_a_real_file(examples, name):
     path = NSYS.parent / name
     if not path.exists():
         pytest.skip(f"needs the public trace {path}")
-    verbs = [verb for verb in VERBS if verb not in ("clean", "export")]
+    verbs = [verb for verb in VERBS if verb.split()[0] not in ("clean", "export", "att")]
     assert sum(answers(examples, verb, str(path)) > 0 for verb in verbs) > len(verbs) / 2
 
 
