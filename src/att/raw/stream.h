@@ -169,7 +169,7 @@ struct gs_att_pc raw_locate(const struct raw_stream *stream, uint64_t address);
 struct gs_att_pc raw_locate_again(const struct raw_stream *stream, struct gs_att_pc pc);
 /* These give a kernel's place in the findings, from 1; 0 if it is unknown. */
 uint32_t raw_kernel_at(struct raw_stream *stream, struct gs_att_pc pc);
-uint32_t raw_kernel_of_queue(struct raw_stream *stream, unsigned queue);
+uint32_t raw_kernel_of_queue(struct raw_stream *stream, unsigned number);
 
 /* waves.c */
 struct raw_start {
