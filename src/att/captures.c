@@ -9,7 +9,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "import/importer.h"
+#include "import/recording/recording.h"
 #include "open/cache.h"
 
 /* rocprofv3 puts raw files two levels down at most: in its output folder's host-named one. */
@@ -122,9 +122,10 @@ static bool is_decoded(const char *folder)
 
 static bool names_a_timeline(const char *name)
 {
-    static const char *const endings[] = { ".db",        ".rpd",         ".sqlite", ".pftrace",
-                                           ".nsys-rep",  ".gz",          ".zst",    "_trace.csv",
-                                           "trace.json", "_results.json" };
+    static const char *const endings[] = { ".db",           ".rpd",        ".sqlite",
+                                           ".pftrace",      ".nsys-rep",   ".gz",
+                                           ".zst",          "_trace.csv",  "trace.json",
+                                           "_results.json", GS_PART_SUFFIX };
     bool is_one = false;
 
     for (size_t i = 0; i < GS_COUNT(endings); i++)

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 
+#include "att/captures.h"
 #include "base/text.h"
 #include "import/recording/recording.h"
 #include "output/units.h"
@@ -103,6 +104,24 @@ static const char *in_words(const struct data *data, struct gs_arena *arena)
     return gs_buffer_finish(&text, arena);
 }
 
+static void suggest_thread_trace(const char *path, struct gs_result *result)
+{
+    struct gs_arena *arena = &result->arena;
+    gs_att_captures captures = { 0 };
+    struct gs_error ignored;
+
+    if (gs_att_find_captures(path, arena, &captures, &ignored) == 0)
+        gs_att_keep_captures(&captures, GS_NONE, GS_NONE, false);
+    if (captures.count)
+        gs_result_next_step(result,
+                            captures.count == 1 ? "See what stalls the traced kernel"
+                                                : "List the thread traces, for the att verbs",
+                            gs_arena_printf(arena, "gpuscope %s %s",
+                                            captures.count == 1 ? "att summary" : "info",
+                                            gs_shell_quoted(arena, path)));
+    gs_vector_free(&captures);
+}
+
 int gs_summarise_recording(const struct gs_recorder *recorder, int64_t status,
                            struct gs_result *result, struct gs_error *err)
 {
@@ -142,6 +161,8 @@ int gs_summarise_recording(const struct gs_recorder *recorder, int64_t status,
         gs_result_next_step(
             result, "See where the time went",
             gs_arena_printf(arena, "gpuscope %s", gs_shell_quoted(arena, recorder->path)));
+    if (recorder->companion_files)
+        suggest_thread_trace(recorder->path, result);
     return 0;
 }
 

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from support.att_ui import gemm
 from support.public_data import NSYS
 from support.recording import program
 from support.rocpd_files import SECRET, Rocpd
@@ -196,6 +197,42 @@ def test_an_old_one_writes_csv_and_is_refused_what_it_lacks(rocm):
     assert arguments(rocm) == {"output_format": ["csv"]}
     refused = rocm("true", flags=["--att"])
     assert refused.status == 1 and "has no --att" in refused.stderr
+
+
+@pytest.mark.parametrize("database", [{}, {"STAND_IN_DELAY": 0}])
+def test_a_thread_trace_is_read_from_its_recording(rocm, database):
+    ui = gemm().write(rocm.folder / "ui_output_agent_7_dispatch_3")
+    others = {
+        "1_7_shader_engine_0_3.att": "\x11\x80" * 40,
+        "1_gfx942_code_object_id_2.out": "\x7fELF\0\0\0\0",
+        f"stats_{ui.name}.csv": '"CodeObj","Vaddr","Instruction","Hitcount"\n2,0,"v_nop",1\n',
+    }
+    for name, text in others.items():
+        (rocm.folder / name).write_text(text)
+    copies = ":".join(str(rocm.folder / name) for name in [ui, *others])
+    run = rocm(
+        program("scripted"),
+        "push=step",
+        "pop",
+        flags=["--att", "--format", "json"],
+        variables={"STAND_IN_COPIES": copies} | database,
+    ).succeeded()
+    assert "gpuscope att summary" in run.summary["meta"]["next_steps"][-1]["command"]
+    assert run.gpuscope.rows("att", "hotspots", run.path) == run.gpuscope.rows(
+        "att", "hotspots", ui
+    )
+    assert run.gpuscope.data("flame", run.path, "--weight", "cycles")["unit"] == "cycles"
+    assert run.counts("nvtx") == {"step": 1}
+    assert len(run.counts("kernel")) == len(database)
+    assert [note for note in run.quality().values() if note["severity"] == "warn"] == []
+    assert run.gpuscope.data("info", run.path)["thread_traces"][0]["dispatch"] == 3
+
+
+def test_raw_streams_alone_are_a_thread_trace(rocm):
+    stream = rocm.folder / "1_7_shader_engine_0_3.att"
+    stream.touch()
+    run = rocm("true", flags=["--att"], variables={"STAND_IN_COPIES": stream})
+    assert "thread-trace-missing" not in run.quality()
 
 
 def test_missing_output_is_explained(rocm):

@@ -1,7 +1,7 @@
 /* Looks over what rocprofv3 wrote. */
 #include <sqlite3.h>
 
-#include "base/file.h"
+#include "att/captures.h"
 #include "base/text.h"
 #include "open/listing.h"
 #include "record/rocm/rocprof.h"
@@ -40,6 +40,7 @@ void rocprof_collect(const char *folder, struct rocprof_results *results)
 {
     struct gs_arena arena = { 0 };
     gs_listing listing = { 0 };
+    gs_att_captures captures = { 0 };
     struct gs_error ignored;
 
     *results = (struct rocprof_results){ 0 };
@@ -48,11 +49,15 @@ void rocprof_collect(const char *folder, struct rocprof_results *results)
         const struct gs_entry *entry = &listing.items[i];
 
         results->files += !entry->is_folder;
-        results->thread_traces +=
-            entry->is_folder && gs_starts_with(gs_base_name(entry->path), "ui_output_");
         if (!entry->is_folder && gs_ends_with(entry->path, ".db"))
             results->unscrubbed += !scrub(entry->path);
     }
+    gs_att_find_captures(folder, &arena, &captures, &ignored);
+    results->thread_traces = (int64_t)captures.count;
+    /* The listing passes over UI directories, so each counts as a file. */
+    for (size_t i = 0; i < captures.count; i++)
+        results->files += !captures.items[i].stream_count;
+    gs_vector_free(&captures);
     gs_vector_free(&listing);
     gs_arena_free(&arena);
 }

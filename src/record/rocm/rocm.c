@@ -90,7 +90,7 @@ static void finish(void *state, int64_t status)
     if (rocm->wants_thread_trace && !results.thread_traces)
         gs_recorder_remark(
             rocm->recorder, GS_REC_WARNING, GS_REC_KIND_TEXT, "thread-trace-missing", GS_NONE,
-            "No thread trace was decoded. --kernel and --iteration may match no launch, or no "
+            "No thread trace was written. --kernel and --iteration may match no launch, or no "
             "wave ran on the target CU. " GS_SHADER_DATA_ADVICE);
     gs_recorder_remark(
         rocm->recorder, GS_REC_WARNING, GS_REC_KIND_TEXT, "environment-kept", results.unscrubbed,

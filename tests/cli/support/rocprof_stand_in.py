@@ -55,7 +55,10 @@ def main():
     folder.mkdir(parents=True)
     if "STAND_IN_COPIES" in os.environ:
         for path in filter(None, os.environ["STAND_IN_COPIES"].split(":")):
-            shutil.copyfile(path, folder / Path(path).name)
-    elif "STAND_IN_DELAY" in os.environ:
+            if Path(path).is_dir():
+                shutil.copytree(path, folder.parent / Path(path).name)
+            else:
+                shutil.copyfile(path, folder / Path(path).name)
+    if "STAND_IN_DELAY" in os.environ:
         write_database(folder / f"{os.getpid()}_results.db")
     os.execvp(command[0], command)
