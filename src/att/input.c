@@ -39,7 +39,7 @@ static void list_captures(const gs_att_captures *captures, struct gs_buffer *out
             gs_buffer_printf(out, "of agent %" PRId64 " ", capture->agent);
         gs_buffer_printf(out, "in %s", capture->folder);
     }
-    gs_buffer_add_text(out, captures->count > MOST_LISTED ? "; and more" : "");
+    gs_buffer_add_text(out, captures->count > MOST_LISTED ? "; and more, which `info` lists" : "");
 }
 
 static int refuse_choice(const struct gs_att_request *request, const gs_att_captures *captures,
@@ -71,6 +71,10 @@ static int choose(const struct gs_att_request *request, gs_att_captures *capture
         gs_att_keep_captures(captures, GS_NONE, GS_NONE, false);
     list_captures(captures, &choices);
     gs_att_keep_captures(captures, request->agent, request->dispatch, request->wants_raw);
+    if (captures->count > 1) {
+        gs_buffer_clear(&choices);
+        list_captures(captures, &choices);
+    }
 
     int rc =
         captures->count == 1 ? 0 : refuse_choice(request, captures, gs_buffer_text(&choices), err);

@@ -42,6 +42,7 @@ def test_a_parent_of_several(gpuscope, inputs):
     short.write(inputs / "ui_output_agent_7_dispatch_12")
     short.write(inputs / "host" / "ui_output_agent_8_dispatch_12")
     assert "dispatch 3 of agent 7" in gpuscope.error("att", "summary", inputs)["hint"]
+    assert "dispatch 3" not in gpuscope.error("att", "summary", inputs, "--dispatch", 12)["hint"]
     assert gpuscope.data(inputs, "--dispatch", 3)["waves"] == 4
     assert gpuscope.data("att", "summary", inputs, "--dispatch", 12, "--agent", 8)["waves"] == 1
     assert gpuscope.error("att", "waves", inputs, "--dispatch", 4)["code"] == "att.no-such-dispatch"
@@ -119,6 +120,36 @@ def test_without_waves_there_are_no_cycles(gpuscope, inputs):
     summary = answers["summary"]
     assert (summary["data"]["latency"], summary["data"]["launched_waves"]) == (None, 1)
     assert "--att-target-cu" in json.dumps(summary)
+
+
+def test_without_code_costs_are_null(gpuscope, inputs):
+    folder = gemm().write(inputs / "ui")
+    (folder / "code.json").unlink()
+    summary = gpuscope.data("att", "summary", folder)
+    pipes = {pipe["name"]: pipe["cycles"] for pipe in summary["pipes"]}
+    assert (pipes["matrix"], pipes["memory"]) == (None, 24 * 4)
+    wave = gpuscope.rows("att", "waves", folder)[0]
+    for costs in (summary, gpuscope.data("att", "hotspots", folder), wave):
+        assert [costs[name] for name in COSTS] == [None] * 4
+    assert gpuscope.data("att", "waitcnt", folder)["stall"] is None
+
+
+def test_losses_are_shares_of_what_was_not_stitched_too(gpuscope, inputs):
+    run = Directory(["s_load_dword s0, s[4:5], 0x0", "s_waitcnt lgkmcnt(0)", "v_nop"])
+    run.wave([1, (2, 100), (3, 892)])["instructions"][2][4] = 0
+    (loss,) = gpuscope.data("att", "summary", run.write(inputs / "ui"))["losses"]
+    assert (loss["cycles"], loss["pct"]) == (100, 10)
+
+
+def test_with_totals_alone_no_wait_is_called_unlinked(gpuscope, inputs):
+    folder = gemm().write(inputs / "ui")
+    for wave in folder.glob("se*_wv*.json"):
+        wave.unlink()
+    answer = gpuscope.envelope("att", "waitcnt", folder)
+    data = answer["data"]
+    assert data["stall"] == 400 + 3 * (400 + 404 + 408 + 412)
+    assert (data["unlinked_stall"], data["rows"][0].get("unlinked_stall")) == (None, None)
+    assert "one of 4" in notes(answer["quality"], "missing-waves")[0]["message"]
 
 
 def test_nothing_outside_the_directory_is_read(gpuscope, inputs):

@@ -177,6 +177,17 @@ def test_a_call_and_a_trap(one_wave):
     assert (noted(quality, "traps"), noted(quality, "unstitched-waves")) == (1, 0)
 
 
+def test_unconfirmed_timing_is_said(gpuscope, inputs):
+    stream = Rdna(11)
+    stream.start(10)
+    stream.run(15, VALU)
+    stream.end(20)
+    folder = write_capture(inputs, [stream], ["v_nop", "s_endpgm"])
+    assert [note["code"] for note in gpuscope.quality("att", "hotspots", folder)] == [
+        "timing-unconfirmed"
+    ]
+
+
 @pytest.mark.parametrize("gfxip", [10, 11, 12])
 def test_later_generations(one_wave, gfxip):
     stream = Rdna(gfxip)

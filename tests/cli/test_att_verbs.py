@@ -121,6 +121,22 @@ def test_source_beside_its_instructions(gpuscope, folder):
     assert list(map(line_of, around)) == [5, 6, 7]
 
 
+def test_source_leaves_out_kernels_that_did_not_run(gpuscope, inputs):
+    line = "/src/a.hip:3"
+    other = ["; other", ("v_nop", line), ("v_nop", "/src/other.hip:1")]
+    run = Directory([("v_nop", line), ("v_nop", line), *other])
+    run.wave([1])
+    answer = gpuscope.envelope("att", "source", run.write(inputs / "ui"), "--line", 3)
+    assert [line_of(row) for row in answer["data"]["rows"]] == [1, 2]
+    (note,) = answer["quality"]
+    assert (note["code"], note["count"]) == ("missing-sources", 1) and "--raw" in note["message"]
+
+
+def test_sorting_by_samples_needs_some(gpuscope, folder):
+    refusal = gpuscope.error("att", "hotspots", folder, "--sort", "samples", status=2)
+    assert "PC samples" in refusal["message"]
+
+
 def test_occupancy_cycle_by_cycle(gpuscope, inputs):
     run, pick, levels = Directory([]), random.Random(2).randint, defaultdict(Counter)
     for cu, slot in [(cu, slot) for cu in range(3) for slot in range(5)]:

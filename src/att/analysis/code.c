@@ -84,6 +84,27 @@ uint32_t gs_att_label_of(struct gs_att_labels labels, uint32_t line)
     return low ? labels.lines[low - 1] : GS_ATT_NO_LINE;
 }
 
+void gs_att_find_listed(const struct gs_att_trace *trace, bool *is_listed)
+{
+    bool has_run = false, has_any_run = false;
+
+    for (size_t first = 0, line = 0; line < trace->lines.count; line++) {
+        const struct gs_att_samples *samples =
+            trace->samples.count ? &trace->samples.items[line] : NULL;
+
+        has_run |=
+            trace->costs.items[line].hitcount || (samples && (samples->issued || samples->stalled));
+        if (line + 1 < trace->lines.count && !gs_att_is_label(trace, line + 1))
+            continue;
+        for (; first <= line; first++)
+            is_listed[first] = has_run;
+        has_any_run |= has_run;
+        has_run = false;
+    }
+    for (size_t line = 0; !has_any_run && line < trace->lines.count; line++)
+        is_listed[line] = true;
+}
+
 const char *gs_att_symbol(const struct gs_att_trace *trace, uint32_t label)
 {
     const char *text = gs_att_instruction(trace, label);

@@ -36,6 +36,9 @@ struct gs_att_labels {
 };
 struct gs_att_labels gs_att_find_labels(const struct gs_att_trace *trace, struct gs_arena *arena);
 uint32_t gs_att_label_of(struct gs_att_labels labels, uint32_t line);
+/* Marks the lines of the functions that ran, or all if none did. A snapshot lists every kernel of
+ * its code objects. */
+void gs_att_find_listed(const struct gs_att_trace *trace, bool *is_listed);
 const char *gs_att_symbol(const struct gs_att_trace *trace, uint32_t label);
 /* Demangled where the listing has that. NULL for GS_ATT_NO_LINE. */
 const char *gs_att_function_name(const struct gs_att_trace *trace, uint32_t label);

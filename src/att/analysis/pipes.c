@@ -34,6 +34,7 @@ struct simd {
     struct gs_att_spans busy[GS_PIPE_COUNT];
     struct gs_att_spans above[RANK_COUNT + 1]; /* what is ranked before each */
     struct gs_att_spans active;
+    bool has_unnamed_vector_work;
 };
 
 /* The time for which gfx9 holds the matrix pipe. gfx908 and gfx90a take twice as long, and write no
@@ -83,6 +84,7 @@ static bool add_record(struct simd *simd, const struct gs_att_record *record)
     int64_t start = record->time + record->stall,
             length = (int64_t)record->duration - record->stall;
 
+    simd->has_unnamed_vector_work |= pipe == GS_PIPE_VECTOR && record->line == GS_ATT_NO_LINE;
     if (pipe == GS_PIPE_MATRIX && survey->use)
         length = gs_max(length, survey->matrix_cycles[record->line]);
     else if (pipe == GS_PIPE_MATRIX &&
@@ -143,6 +145,7 @@ static void add_use(struct simd *simd)
     struct gs_att_pipe_use *use = simd->survey->use;
 
     pthread_mutex_lock(&simd->survey->lock);
+    use->has_unnamed_vector_work |= simd->has_unnamed_vector_work;
     for (size_t i = 0; i < simd->active.list.count; i++) {
         struct gs_att_span span = simd->active.list.items[i];
 

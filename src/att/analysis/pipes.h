@@ -19,7 +19,8 @@ extern const char *const gs_att_pipe_names[GS_PIPE_COUNT];
 struct gs_att_pipe_use {
     int64_t active_cycles; /* in which a SIMD had a wave of the scope, summed over the SIMDs */
     int64_t busy_cycles[GS_PIPE_COUNT];
-    bool matrix_is_estimated; /* gfx9 traces only the issue, so the rest is from the opcode */
+    bool matrix_is_estimated;     /* gfx9 traces only the issue, so the rest is from the opcode */
+    bool has_unnamed_vector_work; /* unstitched, so it may be of the matrix pipe */
 };
 
 int gs_att_measure_pipes(const struct gs_att_scope *scope, struct gs_att_pipe_use *use,

@@ -28,6 +28,9 @@ bool gs_att_trace_load(struct gs_att_trace *trace, const struct gs_part *part)
     if (gs_part_is_damaged(part) || !trace->all_facts.count)
         return false;
     trace->facts = trace->all_facts.items[0];
+    trace->is_stitched = false;
+    for (size_t i = 0; !trace->is_stitched && i < trace->waves.count; i++)
+        trace->is_stitched = trace->waves.items[i].cost.hitcount > 0;
     return true;
 }
 

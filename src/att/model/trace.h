@@ -234,6 +234,7 @@ enum gs_att_table {
 struct gs_att_trace {
     const struct gs_part *part;
     struct gs_att_facts facts;
+    bool is_stitched; /* some wave ran a line of the listing */
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the member. */
 #define GS_ATT_MEMBER(id, member, type) GS_ATT_ARRAY(type) member;
     GS_ATT_TABLES(GS_ATT_MEMBER)

@@ -299,7 +299,7 @@ static void present(const struct hotspots *hotspots, const struct data *data)
     const struct row *top = data->rows.items;
     const char *title = NULL;
 
-    if (data->waves)
+    if (data->waves && data->cost.latency != GS_NONE)
         title = gs_arena_printf(query->arena, "Cycles summed over %s waves: %s of latency, %s idle",
                                 gs_human_count(data->waves).text,
                                 gs_human_count(data->cost.latency).text,
@@ -325,6 +325,11 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
         gs_att_choice(call, "sort", ORDERS, &hotspots.order, err) ||
         gs_att_query_open(call, result, &query, err))
         return -1;
+    if (hotspots.order == SAMPLES && !query->trace->samples.count) {
+        gs_error_set(err, 0, GS_ERROR_USAGE, "--sort samples needs PC samples, and %s has none",
+                     query->input->capture.folder);
+        return gs_hint(err, "Sort by latency, stall, idle, hitcount or exposed.");
+    }
     hotspots.query = query;
     if (measure(&hotspots, err))
         return -1;

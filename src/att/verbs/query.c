@@ -151,13 +151,28 @@ static int read_filters(struct gs_att_query *query, struct gs_error *err)
     return gs_hint(err, "--to must be greater than --from.");
 }
 
+/* A remark that counts files names only one of them. */
+static const char *message_of(const struct gs_att_query *query, const struct gs_att_remark *remark)
+{
+    const char *message = gs_att_text_of(query->trace, remark->message);
+
+    if (remark->count < 2 || !gs_is_one_of(gs_slice_of(gs_att_text_of(query->trace, remark->code)),
+                                           "missing-waves,missing-markers,cut-off,unreadable-file"))
+        return message;
+
+    const char *longer = gs_arena_printf(query->arena, "%s It is one of %s such files.", message,
+                                         gs_human_count(remark->count).text);
+
+    return longer ? longer : message;
+}
+
 static int add_quality(const struct gs_att_query *query, struct gs_error *err)
 {
     const struct gs_att_trace *trace = query->trace;
 
     for (size_t i = 0; i < trace->remarks.count; i++) {
         const struct gs_att_remark *remark = &trace->remarks.items[i];
-        const char *message = gs_att_text_of(trace, remark->message);
+        const char *message = message_of(query, remark);
 
         if (remark->is_damage && gs_call_has(query->call, "strict")) {
             gs_error_set(err, 0, "input.damaged", "--strict refuses %s: %s",
@@ -223,7 +238,17 @@ static int open_query(const struct gs_call *call, bool wants_raw, struct gs_resu
 int gs_att_query_open(const struct gs_call *call, struct gs_result *result,
                       struct gs_att_query **out, struct gs_error *err)
 {
-    return open_query(call, gs_call_has(call, "raw"), result, out, err);
+    if (open_query(call, gs_call_has(call, "raw"), result, out, err))
+        return -1;
+
+    const struct gs_att_query *query = *out;
+
+    if (query->input->capture.stream_count && !gs_call_has(call, "decoder") &&
+        query->trace->facts.gfxip > 9 && query->trace->waves.count)
+        gs_att_note(query, "info", "timing-unconfirmed", GS_NONE,
+                    "From gfx10 on, our decoder's stall, latency and wave states have not been "
+                    "compared with AMD's. --decoder uses theirs.");
+    return 0;
 }
 
 int gs_att_query_open_raw(const struct gs_call *call, struct gs_result *result,
@@ -244,6 +269,8 @@ void gs_att_expect_waves(const struct gs_att_query *query)
     if (trace->waves.count)
         message = "No traced wave passes the filters. `gpuscope att waves` lists their places and "
                   "cycles.";
+    else if (trace->samples.count && gs_att_is_filtered(&query->scope))
+        message = "The directory holds PC samples of all waves together, so none passes a filter.";
     else if (trace->samples.count)
         message = "The directory holds PC samples of all waves together, and no single wave.";
     else if (trace->remarks.count && trace->remarks.items[0].is_damage)

@@ -81,7 +81,7 @@ int gs_att_query_costs(const struct gs_att_query *query, struct gs_att_cost **co
 
 struct gs_att_cost gs_att_known_cost(const struct gs_att_trace *trace, struct gs_att_cost cost)
 {
-    return cost.hitcount || trace->waves.count
+    return cost.hitcount || trace->is_stitched
                ? cost
                : (struct gs_att_cost){ GS_NONE, GS_NONE, GS_NONE, GS_NONE };
 }

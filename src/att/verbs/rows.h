@@ -36,7 +36,7 @@ struct gs_att_place_fields gs_att_fields_of(struct gs_att_place place);
 /* The costs of each line in the query's scope. They are freed with the result. */
 int gs_att_query_costs(const struct gs_att_query *query, struct gs_att_cost **costs,
                        struct gs_error *err);
-/* The cost, or all null in a trace that has no timing. */
+/* The cost, or all null in a trace that has no timing of instructions. */
 struct gs_att_cost gs_att_known_cost(const struct gs_att_trace *trace, struct gs_att_cost cost);
 /* The line's PC samples; NULL if the trace has none, or the query has filters that they lack. */
 const struct gs_att_samples *gs_att_samples_of(const struct gs_att_query *query, size_t line);

@@ -93,6 +93,7 @@ struct answer {
     const struct gs_att_query *query;
     struct gs_att_cost *costs;
     int64_t total_latency;
+    bool *is_listed; /* by line */
     uint32_t *matched;
     size_t matched_count, first, shown;
     struct gs_att_sources sources;
@@ -129,7 +130,7 @@ static void match(struct answer *answer)
         for (struct gs_att_location at; !passes && gs_att_next_location(&chain, &at);)
             passes = gs_or(number, at.line) == at.line &&
                      (!file || matches_file(file, at.file, &scratch));
-        if (passes)
+        if (passes && answer->is_listed[line])
             answer->matched[answer->matched_count++] = line;
         answer->total_latency += answer->costs[line].latency;
     }
@@ -241,7 +242,7 @@ static bool list_source_lines(struct answer *answer, struct data *data)
         bool is_shown = shown < end && *shown == line;
 
         shown += is_shown;
-        if (!tally_line(answer, line, is_shown))
+        if (answer->is_listed[line] && !tally_line(answer, line, is_shown))
             return false;
     }
 
@@ -297,9 +298,12 @@ static void note_missing_sources(const struct answer *answer)
     gs_att_note(
         answer->query, "warn", "missing-sources", missing,
         "The trace has no copy of %s of its %s source files, such as %s, so only their line "
-        "numbers are shown. `gpuscope att snapshot` makes the copies.",
+        "numbers are shown. %s",
         gs_human_count(missing).text, gs_human_count((int64_t)answer->sources.files.count).text,
-        example ? example : "");
+        example ? example : "",
+        answer->query->input->capture.stream_count
+            ? "Run `gpuscope att snapshot` in its directory to make the copies."
+            : "To get them, run `gpuscope att snapshot` beside the .att files, then add --raw.");
     gs_att_note(answer->query, "info", "no-source-lines",
                 answer->sources.files.count || !answer->query->trace->lines.count ? 0 : GS_NONE,
                 "The code has no line information. Compile it with -g or -gline-tables-only.");
@@ -338,14 +342,15 @@ static int run(const struct gs_call *call, struct gs_result *result, struct gs_e
     if (gs_att_query_open(call, result, &query, err))
         return -1;
 
-    struct answer answer = { query,
+    struct answer answer = { query, .is_listed = gs_att_new(query, bool, query->trace->lines.count),
                              .matched = gs_att_new(query, uint32_t, query->trace->lines.count),
                              .sources = { query->trace, query->arena }, .locations.width = 2 };
 
-    if (!answer.matched)
+    if (!answer.is_listed || !answer.matched)
         return gs_fail_memory(err);
     if (gs_att_query_costs(query, &answer.costs, err))
         return -1;
+    gs_att_find_listed(query->trace, answer.is_listed);
     match(&answer);
 
     int rc = choose_stretch(&answer, err) ? -1 : fill(&answer, err);
@@ -376,7 +381,7 @@ const struct gs_verb gs_verb_att_source = {
     .name = "att source",
     .command = "att.source",
     .summary = "Instructions and their source side by side, with costs",
-    .description = "Lists a stretch of the code in order, whether it ran or not, and the source "
+    .description = "Lists a stretch of the functions that ran, in order, and the source "
                    "lines that it came from. A line's cost includes what was inlined there. The "
                    "text comes only from the copies in the trace's directory.",
     .input = "DIR",

@@ -1,3 +1,4 @@
+#include <math.h>
 
 #include "att/analysis/engines.h"
 #include "att/analysis/losses.h"
@@ -51,7 +52,7 @@ struct loss {
 static const struct gs_field loss_fields[] = {
     LOSS(cause, GS_TEXT, GS_ALWAYS, "Such as memory-wait, barrier or matrix-pipe"),
     LOSS(cycles, GS_QUANTITY, GS_ALWAYS, "Summed over the waves"),
-    LOSS(pct, GS_PERCENT, GS_ALWAYS, "Of all latency and idle time"),
+    LOSS(pct, GS_PERCENT, GS_ALWAYS, "Of the waves' time"),
     LOSS(summary, GS_TEXT, GS_ALWAYS,
          "The loss in words, with the instruction that has most of it"),
     LOSS(advice, GS_TEXT, GS_ALWAYS, "What to try"),
@@ -149,13 +150,17 @@ static int add_pipes(const struct gs_att_query *query, struct data *data, struct
     for (size_t i = 0; i < GS_PIPE_COUNT; i++)
         pipes[i] = (struct share){ gs_att_pipe_names[i], use.busy_cycles[i],
                                    gs_att_percent(use.busy_cycles[i], use.active_cycles) };
+    /* Only the text of an instruction tells that it is a matrix one. */
+    if (use.has_unnamed_vector_work && !pipes[GS_PIPE_MATRIX].cycles)
+        pipes[GS_PIPE_MATRIX] = (struct share){ pipes[GS_PIPE_MATRIX].name, GS_NONE, NAN };
     for (size_t i = 0, busiest = 0; i < GS_PIPE_COUNT; i++) {
         busiest = pipes[i].cycles > pipes[busiest].cycles ? i : busiest;
         data->saturated_pipe = pipes[busiest].pct >= SATURATED_PCT ? pipes[busiest].name : NULL;
     }
     data->pipes = (struct gs_list){ use.active_cycles ? GS_PIPE_COUNT : 0, pipes };
     data->simd_cycles = data->waves ? use.active_cycles : GS_NONE;
-    gs_att_note(query, "info", "matrix-cycles-estimated", use.matrix_is_estimated ? GS_NONE : 0,
+    gs_att_note(query, "info", "matrix-cycles-estimated",
+                use.matrix_is_estimated && data->waves ? GS_NONE : 0,
                 "gfx9 traces only the issue of a matrix instruction. How long it holds the pipe is "
                 "taken from its shape and type.");
     return 0;
@@ -184,6 +189,9 @@ static int add_losses(const struct gs_att_query *query, const struct gs_att_cost
 {
     struct loss *losses = gs_att_new(query, struct loss, TOP_LOSSES);
     struct gs_att_loss found[GS_ATT_CAUSE_COUNT];
+    /* The costs lack what was cut off, or matched no instruction. */
+    int64_t whole =
+        gs_max(gs_or(data->cost.latency, 0) + gs_or(data->cost.idle, 0), data->wave_cycles);
     size_t count = 0;
 
     if (!losses)
@@ -191,7 +199,7 @@ static int add_losses(const struct gs_att_query *query, const struct gs_att_cost
     if (gs_att_find_losses(&query->scope, costs, found, err))
         return -1;
     for (; data->waves && count < TOP_LOSSES && found[count].line != GS_ATT_NO_LINE; count++)
-        losses[count] = describe_loss(query, found[count], data->cost.latency + data->cost.idle);
+        losses[count] = describe_loss(query, found[count], whole);
     data->losses = (struct gs_list){ count, losses };
     return 0;
 }
@@ -353,7 +361,7 @@ static void suggest(const struct gs_att_query *query, const struct data *data)
     if (data->losses.count && losses->site.shown_address)
         gs_att_suggest(query, "The code around the largest loss", "att source",
                        gs_arena_printf(query->arena, "--address %s", losses->site.shown_address));
-    if (!data->waves && query->trace->occupancy.count)
+    if (!data->waves && query->trace->occupancy.count && !gs_att_is_filtered(&query->scope))
         gs_att_suggest(query, "Where the waves did run", "att occupancy", "--group-by cu");
 }
 

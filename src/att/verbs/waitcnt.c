@@ -151,7 +151,7 @@ static void describe(const struct answer *answer, struct gs_att_ranked ranked, s
     row->stall_pct = gs_att_percent(row->stall, answer->data->stall);
     *(answer->by_producer ? &row->waits : &row->producers) =
         (struct gs_list){ links ? count : 0, links };
-    if (!answer->by_producer)
+    if (!answer->by_producer && query->trace->is_stitched)
         row->unlinked_stall = row->stall - answer->charged[line];
 }
 
@@ -187,16 +187,18 @@ static void add_view(const struct gs_att_query *query, const struct data *data)
     const struct row *rows = data->rows.items;
     struct row *lines =
         gs_shape_new(&row_shape, data->rows.count * (SHOWN_LINKS + 2), query->arena);
+    const char *title = NULL;
     size_t count = 0;
 
+    if (data->stall != GS_NONE)
+        title = gs_arena_printf(query->arena, "Waits took %s cycles, summed over the waves",
+                                gs_human_count(data->stall).text);
     for (size_t i = 0; lines && i < data->rows.count; i++)
         count += lay_out(&rows[i], lines + count, query->arena);
     gs_result_add_view(
         query->result,
         (struct gs_view){ GS_VIEW_TABLE,
-                          gs_arena_printf(query->arena,
-                                          "Waits took %s cycles, summed over the waves",
-                                          gs_human_count(data->stall).text),
+                          title,
                           &row_shape,
                           { count, lines },
                           columns,
@@ -227,8 +229,10 @@ static int fill(struct answer *answer, struct gs_error *err)
     data->count = (int64_t)shown;
     data->total_matched = (int64_t)count;
     data->rows = (struct gs_list){ shown, rows };
-    if (!count && !query->trace->waves.count)
-        data->stall = data->unlinked_stall = GS_NONE;
+    if (!query->trace->is_stitched) {
+        data->stall = count ? data->stall : GS_NONE;
+        data->unlinked_stall = GS_NONE;
+    }
     query->result->data = data;
     add_view(query, data);
     gs_att_expect_waves(query);

@@ -136,7 +136,8 @@ static void describe_wave(const struct gs_att_query *query, struct gs_att_labels
     row->end = wave->end;
     row->duration = wave->end - wave->begin;
     row->unstitched = wave->record_count - wave->cost.hitcount;
-    row->cost = wave->cost;
+    if (wave->cost.hitcount || !row->unstitched)
+        row->cost = wave->cost;
     if (!wave->run_count)
         return;
     row->idle_cycles = wave->state_cycles[GS_ATT_IDLE];
