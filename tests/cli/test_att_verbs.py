@@ -34,6 +34,15 @@ def test_summary_names_the_load_behind_the_wait(gpuscope, folder):
     assert pipes["matrix"] == 12 * 16 - 2 * 4
 
 
+def test_a_long_name_does_not_bury_the_summary(gpuscope, inputs):
+    run = gemm()
+    name = run.code[0][3] = f"void fill<{', '.join(['some::Argument'] * 300)}>(int)"
+    folder = run.write(inputs / "ui")
+    text = gpuscope.run("att", "summary", folder, "--format", "table").succeeded().text
+    assert "fill" in text.splitlines()[1] and "Traced waves" in "".join(text.splitlines()[:8])
+    assert gpuscope.data("att", "summary", folder)["kernel"] == name
+
+
 def test_groups(gpuscope, folder):
     def hits(grouping):
         rows = gpuscope.rows("att", "hotspots", folder, "--group-by", grouping)

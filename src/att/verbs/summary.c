@@ -298,8 +298,9 @@ static void add_table(const struct gs_att_query *query, const struct gs_shape *s
 
 static void add_views(const struct gs_att_query *query, const struct data *data)
 {
+    /* Only a table shortens a name, which can run to pages. */
+    static const struct gs_view_column kernel[] = { { "kernel", "Kernel" }, { NULL } };
     static const struct gs_view_column facts[] = {
-        { "kernel", "Kernel" },
         { "dispatch", "Dispatch" },
         { "gfxip", "gfx" },
         { "shader_mhz", "Clock, MHz" },
@@ -327,6 +328,7 @@ static void add_views(const struct gs_att_query *query, const struct data *data)
     };
     const struct loss *losses = data->losses.items;
 
+    add_table(query, &data_shape, (struct gs_list){ data->kernel != NULL, data }, kernel);
     gs_result_add_view(query->result,
                        (struct gs_view){ GS_VIEW_RECORDS, NULL, &data_shape, { 1, data }, facts });
     add_table(query, &share_shape, data->states, states);
@@ -339,7 +341,7 @@ static void add_views(const struct gs_att_query *query, const struct data *data)
                 GS_VIEW_TABLE,
                 gs_arena_printf(query->arena,
                                 "The %s pipe is nearly always busy, so it is the limit: "
-                                "the losses below cost little more than its idle share.",
+                                "other losses cost little more than its idle share.",
                                 data->saturated_pipe),
                 &loss_shape });
     for (size_t i = 0; i < data->losses.count; i++)
