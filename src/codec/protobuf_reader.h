@@ -50,7 +50,7 @@ gs_protobuf_varint(struct gs_protobuf_reader *reader)
     const uint8_t *at = reader->at;
 
     if (!GS_UNLIKELY(at == reader->end || at[0] >= 0x80))
-        return *reader->at++;
+        return *reader->at++; /* NOLINT(clang-analyzer-core.NullDereference): it is not the end */
     if (reader->end - at >= 2 && at[1] < 0x80) {
         reader->at += 2;
         return (at[0] & 0x7FU) | (uint64_t)at[1] << 7;

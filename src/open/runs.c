@@ -105,8 +105,9 @@ int gs_run_open(const struct gs_run_finder *finder, size_t entry, struct gs_run 
 
 void gs_run_close(struct gs_run *run)
 {
-    for (struct gs_source *source = &run->source; source; source = source->next)
+    for (struct gs_source *source = run->source.next; source; source = source->next)
         gs_source_close(source);
+    gs_source_close(&run->source);
     gs_arena_free(&run->arena);
     *run = (struct gs_run){ 0 };
 }

@@ -85,8 +85,6 @@ const char *gs_companion_folder(const struct gs_recorder *recorder);
 
 /* From `attach` on. */
 
-/* The clock of all records. */
-int64_t gs_boot_time(void);
 /* Says that the companion folder got files. */
 void gs_recorder_add_companion(struct gs_recorder *recorder, int64_t file_count);
 const char *gs_recorder_log_folder(const struct gs_recorder *recorder);

@@ -94,7 +94,7 @@ int gs_plan_environment(struct gs_recorder *recorder, struct gs_error *err)
     add_setting(recorder, PRELOAD,
                 gs_arena_printf(recorder->arena, "%s%s%s", core, *preloads ? ":" : "", preloads));
     /* AddressSanitizer otherwise refuses to start after a preloaded library. */
-    if (!getenv("ASAN_OPTIONS") || !strstr(getenv("ASAN_OPTIONS"), "verify_asan_link_order"))
+    if (!gs_slice_contains(gs_slice_of(getenv("ASAN_OPTIONS")), "verify_asan_link_order"))
         add_setting(recorder, "ASAN_OPTIONS", "verify_asan_link_order=0");
     return recorder->arena->failed || recorder->preloads.failed ? gs_fail_memory(err) : 0;
 }

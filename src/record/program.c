@@ -17,7 +17,7 @@ static int check_file(const char *path)
 
 static int search_path(const char *command, struct gs_arena *arena, const char **path)
 {
-    const char *folders = getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin";
+    const char *variable = getenv("PATH"), *folders = variable ? variable : "/bin:/usr/bin";
     int cause = ENOENT;
 
     for (size_t size; *command; folders += size + 1) {

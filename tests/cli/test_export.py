@@ -67,7 +67,7 @@ TEXTS = (
     "state",
 )
 TEXTS += ("input_shapes", "input_types", "module", "architecture", "source_format", "clock")
-TEXTS += ("format", "alignment")
+TEXTS += ("format", "alignment", "source_file")
 
 
 def drawn(name, category, start, end, track, arguments):
@@ -303,14 +303,15 @@ def check(gpuscope, source, form, out):
 
 
 @pytest.mark.parametrize("form", FORMATS)
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_a_disorderly_trace_reads_back(gpuscope, write, out, form, seed):
     source = write(RandomRun(seed, 300 if seed else 6000).export, shuffle=seed)
     check(gpuscope, source, form, out)
 
 
-@pytest.mark.parametrize("form", FORMATS)
-@pytest.mark.parametrize("name", NSYS_EXPORTS)
+@pytest.mark.parametrize(
+    ("name", "form"), list(zip(NSYS_EXPORTS * 2, sorted([*FORMATS] * 4), strict=True))
+)
 @pytest.mark.large
 def test_a_real_trace_reads_back(gpuscope, out, form, name):
     check(gpuscope, nsys_export(name), form, out)

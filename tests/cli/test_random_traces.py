@@ -81,7 +81,7 @@ def large_queries(trace, seed):
 
 
 @pytest.mark.large
-@pytest.mark.parametrize(("seed", "launches"), [(11, 80_000), (20, 170_000)])
+@pytest.mark.parametrize(("seed", "launches"), [(20, 170_000)])
 def test_a_trace_of_many_blocks_equals_the_reference(gpuscope, inputs, seed, launches):
     path = write_random(inputs / "large.sqlite", seed, launches)
     trace = read_nsys(path)

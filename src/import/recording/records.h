@@ -289,7 +289,7 @@ static inline void gs_rec_pack_definition(void *out, size_t room, const struct g
         size_t length = gs_rec_text_size(texts[i]);
 
         length = length < room - size ? length : room - size - 1;
-        if (length)
+        if (texts[i])
             memcpy((char *)out + size, texts[i], length);
         size += length + 1;
     }
