@@ -353,7 +353,8 @@ static void read_type(struct reader *reader)
     char tag = peek(reader);
 
     if (tag >= 'a' && tag <= 'z' && basic[tag - 'a']) {
-        put(reader, basic[next(reader) - 'a']);
+        next(reader);
+        put(reader, basic[tag - 'a']);
     } else if (take(reader, 'R') || take(reader, 'Q') || take(reader, 'P') || take(reader, 'O')) {
         read_optional(reader, 'L');
         put(reader, tag == 'R' ? "&" : tag == 'Q' ? "&mut " : tag == 'P' ? "*const " : "*mut ");

@@ -26,6 +26,7 @@ from support.att_streams import (
     waves_of,
     write_capture,
 )
+from support.recording import program
 from support.runner import REPOSITORY, error_text, noted
 
 DATA = REPOSITORY.parent / "shared" / "data" / "att"
@@ -277,12 +278,8 @@ def test_decode_replaces_only_its_own_output(gpuscope, inputs, tmp_path):
 
 
 @pytest.fixture
-def library(tmp_path):
-    if not shutil.which("cc"):
-        pytest.skip("needs a C compiler")
-    source, path = REPOSITORY / "tests" / "programs" / "trace_decoder.c", tmp_path / "decoder.so"
-    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", path], check=True)
-    return path
+def library():
+    return program("libtrace-decoder-stand-in.so")
 
 
 def test_a_users_decoder(one_wave, library, tmp_path):

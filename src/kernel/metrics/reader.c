@@ -105,8 +105,7 @@ static int add_formula(struct reader *reader, struct gs_source_text source,
     struct gs_definer *definer = reader->definer;
     struct gs_layout *layout = &definer->layouts.items[reader->layout];
 
-    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a formula comes after its layout */
-    if (!formula.title || layout->count == GS_MOST_COLUMNS)
+    if (!definer->layouts.items || !formula.title || layout->count == GS_MOST_COLUMNS)
         return FAIL(source, "a table has up to %d columns, each with a title", GS_MOST_COLUMNS);
     layout->count++;
     if (!gs_vector_push(&definer->formulas, formula) ||
