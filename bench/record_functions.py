@@ -10,7 +10,9 @@ from pathlib import Path
 from bench.process import BenchError, json_of, output_of
 from bench.workbench import Benchmark, Outcome, Skipped, Workbench
 
-CALLS = 2_000_000
+# Enough that the launcher's one-off loading of symbols does not count as a cost of each call.
+CALLS_FOR_EACH_KERNEL = 4
+LEAST_CALLS = 200_000
 TARGET_NS = 100
 PYTHON_TARGET_NS = 500
 C_LOOP = """
@@ -54,8 +56,13 @@ main(int(sys.argv[1]))
 """
 
 
+def call_count(bench: Workbench, command: Sequence[str]) -> int:
+    calls = max(bench.kernels * CALLS_FOR_EACH_KERNEL, LEAST_CALLS)
+    return calls // 10 if sys.executable in command else calls
+
+
 def call_ns(bench: Workbench, command: Sequence[str]) -> float:
-    runs = (output_of([*command, str(CALLS)]) for _ in range(bench.runs))
+    runs = (output_of([*command, str(call_count(bench, command))]) for _ in range(bench.runs))
     return statistics.median(float(output.split()[0]) for output in runs)
 
 
@@ -65,8 +72,8 @@ def recorded_ns(bench: Workbench, folder: str, flags: Sequence[str], loop: Seque
     cost = call_ns(bench, [*record, *loop])
     sql = "SELECT count(*) AS calls FROM events WHERE name LIKE '%measured'"
     found = json_of(bench.gpuscope("sql", recording, sql))["data"]["rows"][0]["calls"]
-    if found != CALLS:
-        raise BenchError(f"{found} of {CALLS} calls were recorded")
+    if found != call_count(bench, loop):
+        raise BenchError(f"{found} of {call_count(bench, loop)} calls were recorded")
     return cost
 
 

@@ -30,6 +30,11 @@ static inline struct gsc_thread *gsc_hold(uint32_t *image)
     thread->is_inside = true;
     atomic_signal_fence(memory_order_seq_cst);
     *image = gsc_image_of(thread);
+    /* After a fork these are the parent's. Forgetting them here spares the rest a check. */
+    if (!*image) {
+        thread->events = (struct gsc_writer){ 0 };
+        thread->open_count = 0;
+    }
     return thread;
 }
 
@@ -39,11 +44,12 @@ static inline void gsc_let_go(struct gsc_thread *thread)
     thread->is_inside = false;
 }
 
-/* Steps through the track's open calls, innermost first. `*cursor` starts at 0. */
+/* Steps through the track's open calls, innermost first. `*cursor` starts at 0. It needs a hold, or
+ * gsc_enter. */
 static inline bool gsc_next_call(struct gsc_thread *thread, uint32_t track, size_t *cursor,
                                  uint32_t *key)
 {
-    size_t count = gsc_image_of(thread) ? thread->open_count : 0;
+    size_t count = thread->open_count;
 
     while (*cursor < count) {
         const struct gs_log_open_event *event = gsc_open_at(thread, count - ++*cursor);
@@ -73,7 +79,7 @@ static inline bool gsc_try_begin_call(struct gsc_thread *thread, uint32_t track,
 {
     size_t count = thread->open_count;
 
-    if (!gsc_image_of(thread) || !thread->events.ring || label & GS_LOG_TRIGGER_BIT ||
+    if (!thread->events.ring || label & GS_LOG_TRIGGER_BIT ||
         count == GS_LOG_OPEN_EVENTS + thread->deep_capacity)
         return false;
 

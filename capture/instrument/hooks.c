@@ -153,7 +153,7 @@ static bool hold(const uintptr_t *slot, uint32_t *image)
     return self.held;
 }
 
-static void end_calls(size_t count, int64_t time)
+static inline __attribute__((always_inline)) void end_calls(size_t count, int64_t time)
 {
     for (; count; count--) {
         if (!gsc_try_end_call(self.held, track, time)) {

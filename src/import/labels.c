@@ -80,11 +80,14 @@ struct gs_label gs_copy_label(struct gs_builder *builder, struct gs_slice name)
         [7] = { "DtoA", "devicetoarray" }, [8] = { "DtoD", "devicetodevice" },
         [9] = { "HtoH", "hosttohost" },    [10] = { "PtoP", "peertopeer" },
     };
-    struct gs_label label = gs_label_named(
-        GS_MEMCPY, gs_builder_string(builder, name.data ? name : gs_slice_of("<unknown copy>")));
+
+    if (!name.data)
+        name = gs_slice_of("<unknown copy>");
+
+    struct gs_label label = gs_label_named(GS_MEMCPY, gs_builder_string(builder, name));
     char letters[64] = "";
 
-    for (size_t i = 0, size = 0; name.data && i < name.size && size + 1 < sizeof(letters); i++) {
+    for (size_t i = 0, size = 0; i < name.size && size + 1 < sizeof(letters); i++) {
         if (name.data[i] != '_')
             letters[size++] = (char)tolower((unsigned char)name.data[i]);
     }

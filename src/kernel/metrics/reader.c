@@ -105,10 +105,11 @@ static int add_formula(struct reader *reader, struct gs_source_text source,
     struct gs_definer *definer = reader->definer;
     struct gs_layout *layout = &definer->layouts.items[reader->layout];
 
-    if (!definer->layouts.items || !formula.title || layout->count == GS_MOST_COLUMNS)
+    if (!formula.title || layout->count == GS_MOST_COLUMNS)
         return FAIL(source, "a table has up to %d columns, each with a title", GS_MOST_COLUMNS);
     layout->count++;
     if (!gs_vector_push(&definer->formulas, formula) ||
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a nameless layout is a table's */
         (!layout->name && !gs_vector_push(&reader->table->columns, formula.title)))
         return gs_fail_memory(definer->err);
     return 0;
