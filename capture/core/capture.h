@@ -49,6 +49,8 @@ struct gsc_label {
 
 /* Equal labels mostly get one id, for the price of a hash. Ids stay good in forked children. */
 GSC_EXPORT uint32_t gsc_label(struct gsc_thread *thread, const struct gsc_label *label);
+/* The same, but 0 for a label that would have to be logged. It needs no gsc_enter. */
+GSC_EXPORT uint32_t gsc_known_label(const struct gsc_label *label);
 /* An id that no label, stack or process of the run has. */
 GSC_EXPORT uint32_t gsc_new_id(void);
 /* The next correlation id of the process. It starts far above those of CUPTI and ROCm. */

@@ -19,7 +19,7 @@ static uint64_t mix(uint64_t hash, uint64_t word)
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-static uint64_t mix_text(uint64_t hash, const char *text)
+static inline uint64_t mix_text(uint64_t hash, const char *text)
 {
     size_t size = strlen(text), at = 0;
     uint64_t word;
@@ -34,7 +34,7 @@ static uint64_t mix_text(uint64_t hash, const char *text)
     return mix(hash, word);
 }
 
-static uint64_t hash_of(const struct gsc_label *label)
+static inline uint64_t hash_of(const struct gsc_label *label)
 {
     uint64_t hash = mix(0xD6E8FEB86659FD93, (uint64_t)(uint32_t)label->code << 32 |
                                                 (uint64_t)label->flags << 16 | label->kind);
@@ -84,23 +84,40 @@ __attribute__((noinline)) static uint32_t define(struct gsc_thread *thread,
     return record.head.id;
 }
 
-uint32_t gsc_label(struct gsc_thread *thread, const struct gsc_label *label)
+/* 0 if the table lacks it. `*way` is then the first free one of its bucket, or WAYS. */
+static inline uint32_t look_up(uint64_t hash, size_t *way)
 {
-    uint64_t hash = hash_of(label);
-    size_t bucket = hash % BUCKETS, way = 0;
+    size_t bucket = hash % BUCKETS;
 
-    for (; way < WAYS; way++) {
-        uint64_t known = atomic_load_explicit(&table[bucket][way].hash, memory_order_acquire);
-        uint64_t id = atomic_load_explicit(&table[bucket][way].sealed, memory_order_relaxed) ^ hash;
+    for (*way = 0; *way < WAYS; ++*way) {
+        uint64_t known = atomic_load_explicit(&table[bucket][*way].hash, memory_order_acquire);
+        uint64_t id =
+            atomic_load_explicit(&table[bucket][*way].sealed, memory_order_relaxed) ^ hash;
 
         if (known == hash && id && id <= UINT32_MAX)
             return (uint32_t)id;
         if (!known)
             break;
     }
+    return 0;
+}
 
-    uint32_t id = define(thread, label);
+uint32_t gsc_known_label(const struct gsc_label *label)
+{
+    size_t way;
 
+    return look_up(hash_of(label), &way);
+}
+
+uint32_t gsc_label(struct gsc_thread *thread, const struct gsc_label *label)
+{
+    uint64_t hash = hash_of(label);
+    size_t bucket = hash % BUCKETS, way;
+    uint32_t id = look_up(hash, &way);
+
+    if (id)
+        return id;
+    id = define(thread, label);
     way = way < WAYS ? way : id % WAYS;
     atomic_store_explicit(&table[bucket][way].sealed, hash ^ id, memory_order_relaxed);
     atomic_store_explicit(&table[bucket][way].hash, hash, memory_order_release);

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/calls.h"
+
 enum {
     BUCKET_COUNT = 1024,
     WIDE_TEXT_BYTES = 4096, /* longer wide texts are cut */
@@ -171,29 +173,70 @@ void range_mark(struct name *domain, struct message message)
     gsc_leave(thread);
 }
 
-int range_push(struct name *domain, uint32_t track, struct message message)
+/* The thread's innermost open event, of any track; or NULL. */
+static inline struct gs_log_open_event *innermost(struct gsc_thread *thread)
 {
-    struct gsc_thread *thread = gsc_enter();
+    return thread->open_count ? gsc_open_at(thread, thread->open_count - 1) : NULL;
+}
+
+/* This and the next serve the usual range with a few stores, and give -1 for any other. */
+static inline int try_push(uint32_t track, const char *text)
+{
+    uint32_t image;
+    struct gsc_thread *thread = gsc_hold(&image);
 
     if (!thread)
         return -1;
 
-    int depth =
-        gsc_begin_by(thread, track, label_of(thread, domain, RANGE_PUSHED, message), range_time);
+    const struct gs_log_open_event *outer = innermost(thread);
+    uint32_t label =
+        gsc_known_label(&(struct gsc_label){ GS_REC_KIND_RANGE, GS_REC_PUSH_POP, .name = text });
+    int depth = -1;
 
+    if (label && (!outer || outer->track == track) &&
+        gsc_try_begin_call(thread, track, label, 0, range_time()))
+        depth = innermost(thread)->depth = outer ? outer->depth + 1 : 0;
+    gsc_let_go(thread);
+    return depth;
+}
+
+static inline int try_pop(uint32_t track)
+{
+    uint32_t image;
+    struct gsc_thread *thread = gsc_hold(&image);
+
+    if (!thread)
+        return -1;
+
+    int depth = thread->open_count ? innermost(thread)->depth : -1;
+
+    if (depth >= 0 && !gsc_try_end_call(thread, track, range_time()))
+        depth = -1;
+    gsc_let_go(thread);
+    return depth;
+}
+
+int range_push(struct name *domain, uint32_t track, struct message message)
+{
+    int depth = !domain && message.type == NARROW_MESSAGE ? try_push(track, message.text) : -1;
+    struct gsc_thread *thread = depth < 0 ? gsc_enter() : NULL;
+
+    if (!thread)
+        return depth;
+    depth =
+        gsc_begin_by(thread, track, label_of(thread, domain, RANGE_PUSHED, message), range_time);
     gsc_leave(thread);
     return depth;
 }
 
 int range_pop(uint32_t track)
 {
-    struct gsc_thread *thread = gsc_enter();
+    int depth = try_pop(track);
+    struct gsc_thread *thread = depth < 0 ? gsc_enter() : NULL;
 
     if (!thread)
-        return -1;
-
-    int depth = gsc_end_at(thread, track, NULL, range_time());
-
+        return depth;
+    depth = gsc_end_at(thread, track, NULL, range_time());
     gsc_leave(thread);
     return depth;
 }
