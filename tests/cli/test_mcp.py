@@ -53,6 +53,9 @@ def as_arguments(words, schema):
     plain += [name for name, rule in properties.items() if rule["description"] == name.upper()]
     rest = iter(words[1 + len(verb_of(words).split()) :])
     for word in rest:
+        if word == "--format":  # A tool's answer is always JSON.
+            next(rest)
+            continue
         is_flag = word.startswith("-")
         name = tool_name(word.lstrip("-")) if is_flag else plain[0] if plain else "more_traces"
         if name not in properties:
@@ -79,6 +82,7 @@ def test_the_official_client_lists_and_calls_every_tool(gpuscope, examples, serv
         name = tool_name(verb)
         own = [words for words in in_help(*verb.split()) if verb_of(words) == verb]
         found = [as_arguments(words, schemas[name]) for words in own]
+        assert any(one is not None for one in found), f"no example of {verb} suits its tool"
         calls.append({"name": name, "arguments": next(one for one in found if one is not None)})
         jsonschema.validate(calls[-1]["arguments"], schemas[name])
     endless = {"trace": "trace.sqlite", "statement": ENDLESS}
