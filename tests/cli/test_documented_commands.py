@@ -31,6 +31,7 @@ def run_all(examples, found):
 
 
 @pytest.mark.parametrize("page", PAGES)
+@pytest.mark.large
 def test_a_page(examples, page):
     run_all(examples, commands.in_markdown((REPOSITORY / page).read_text()))
 
@@ -44,6 +45,7 @@ def test_a_help(examples, verb):
 
 
 @pytest.mark.parametrize("row", RECIPES, ids=lambda row: row["id"])
+@pytest.mark.large
 def test_a_recipe(gpuscope, examples, row):
     recipe = gpuscope.data("recipes", row["id"])
     found = list(commands.in_markdown(recipe["body"]))

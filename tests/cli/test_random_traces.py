@@ -49,6 +49,7 @@ def test_stats_sorts_by_every_key(gpuscope, small):
     check(gpuscope, path, trace, queries.stats_orders(random.Random(seed)))
 
 
+@pytest.mark.large
 def test_windows_and_scopes_equal_the_reference(gpuscope, small):
     path, trace, seed = small
     check(gpuscope, path, trace, queries.narrowed(trace, random.Random(seed), rounds=6))

@@ -19,6 +19,7 @@ def export(request):
     return nsys_export(request.param)
 
 
+@pytest.mark.large
 def test_every_verb_equals_the_reference(gpuscope, export):
     trace, pick = reference_of(export), random.Random(export.name)
     asked = [query for verb in queries.VERBS for query in queries.whole_trace(verb, trace, pick)]

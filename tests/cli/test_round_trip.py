@@ -128,6 +128,7 @@ def every_nsys_kind(seed):
 
 
 @pytest.mark.parametrize("seed", range(2))
+@pytest.mark.large
 def test_a_disorderly_nsys_export_comes_back(gpuscope, write, tmp_path, seed):
     model = assert_round_trip(gpuscope, write(every_nsys_kind(seed), shuffle=seed), tmp_path)
     assert all(model[kind] for kind in [*EVENT_COLUMNS][:12])
@@ -200,6 +201,7 @@ def test_an_empty_export_is_a_trace(gpuscope, trace, tmp_path, form):
 
 
 @pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.large
 def test_threads_change_nothing(gpuscope, write, tmp_path, form):
     path = exported(gpuscope, write(RandomRun(4, 12_000).export), form, tmp_path)
     results = []

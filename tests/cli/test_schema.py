@@ -53,6 +53,7 @@ def test_every_verb_but_the_server_has_a_schema():
 
 
 @pytest.mark.parametrize("verb", VERBS)
+@pytest.mark.large
 def test_a_verb_keeps_to_its_schema_on_every_format(examples, verb):
     assert answers(examples, verb), "no example of it gives an envelope with data"
     if any(INPUT.fullmatch(word) for words in probes(verb) for word in words):

@@ -89,6 +89,7 @@ def expected_row(trace, event):
     return row
 
 
+@pytest.mark.large
 def test_events_equal_the_reference(gpuscope, export):
     trace = read_nsys(export)
     rows = gpuscope.rows("sql", export, f"SELECT * FROM events WHERE kind IN {KINDS}", "--limit", 0)

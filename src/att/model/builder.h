@@ -1,5 +1,6 @@
 /* Fills the store of a thread trace. Any thread may call anything but gs_att_builder_finish, and
- * things may come in any order. What returns nothing remembers a lack of memory until the finish. */
+ * things may come in any order. What returns nothing remembers a lack of memory until the finish.
+ */
 #ifndef GS_ATT_MODEL_BUILDER_H
 #define GS_ATT_MODEL_BUILDER_H
 
@@ -23,7 +24,8 @@ gs_att_text gs_att_add_text(struct gs_att_builder *builder, struct gs_slice text
 
 /* Appends items of the table's type (see GS_ATT_TABLES), and returns the index of the first. Waves,
  * remarks, facts and texts have functions of their own. GS_ATT_COSTS takes the totals that the
- * source states, if it does: they are checked against the waves, or stand in where there are none. */
+ * source states, if it does: they are checked against the waves, or stand in where there are none.
+ */
 size_t gs_att_add(struct gs_att_builder *builder, enum gs_att_table table, const void *items,
                   size_t count);
 
