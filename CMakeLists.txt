@@ -46,24 +46,23 @@ file(GLOB_RECURSE LIBRARY_SOURCES CONFIGURE_DEPENDS src/*.c)
 file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
 list(FILTER LIBRARY_SOURCES EXCLUDE REGEX "/src/cli/[^/]*$")
 
-file(GLOB_RECURSE SKILL_PAGES CONFIGURE_DEPENDS skills/*.md)
-add_custom_command(
-  OUTPUT skill_pages.c
-  COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/skills/gpuscope -DOUTPUT=skill_pages.c
-          -P ${PROJECT_SOURCE_DIR}/scripts/embed_skill.cmake
-  DEPENDS ${SKILL_PAGES} scripts/embed_skill.cmake
-  VERBATIM)
+# Compiles the folder's files into the library. `table` is its struct's tag and its name.
+function(embed_files output folder pattern header table)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${folder}/${pattern})
+  add_custom_command(
+    OUTPUT ${output}
+    COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/${folder} -DPATTERN=${pattern}
+            -DHEADER=${header} -DTABLE=${table} -DOUTPUT=${output}
+            -P ${PROJECT_SOURCE_DIR}/scripts/embed_files.cmake
+    DEPENDS ${files} scripts/embed_files.cmake
+    VERBATIM)
+  target_sources(libgpuscope PRIVATE ${PROJECT_BINARY_DIR}/${output})
+endfunction()
 
-file(GLOB METRIC_FILES CONFIGURE_DEPENDS src/kernel/metrics/builtin/*.metrics)
-add_custom_command(
-  OUTPUT builtin_metrics.c
-  COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/src/kernel/metrics/builtin
-          -DOUTPUT=builtin_metrics.c -P ${PROJECT_SOURCE_DIR}/scripts/embed_metrics.cmake
-  DEPENDS ${METRIC_FILES} scripts/embed_metrics.cmake
-  VERBATIM)
-list(APPEND LIBRARY_SOURCES ${PROJECT_BINARY_DIR}/builtin_metrics.c)
-
-add_library(libgpuscope STATIC ${LIBRARY_SOURCES} ${PROJECT_BINARY_DIR}/skill_pages.c)
+add_library(libgpuscope STATIC ${LIBRARY_SOURCES})
+embed_files(builtin_metrics.c src/kernel/metrics/builtin *.metrics kernel/metrics/builtin.h
+            "gs_builtin_file gs_builtin_metrics")
+embed_files(skill_pages.c skills/gpuscope *.md verbs/skill_pages.h "gs_skill_page gs_skill_pages")
 set_target_properties(libgpuscope PROPERTIES OUTPUT_NAME gpuscope)
 target_include_directories(libgpuscope PUBLIC src)
 target_link_libraries(libgpuscope PUBLIC PkgConfig::DEPS Threads::Threads m ${CMAKE_DL_LIBS})

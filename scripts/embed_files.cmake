@@ -1,7 +1,7 @@
-# Writes the files in FOLDER to OUTPUT, as the table that src/kernel/metrics/builtin.h declares.
-file(GLOB names RELATIVE "${FOLDER}" "${FOLDER}/*.metrics")
+# Writes the files under FOLDER that match PATTERN to OUTPUT, as the TABLE that HEADER declares.
+file(GLOB_RECURSE names RELATIVE "${FOLDER}" "${FOLDER}/${PATTERN}")
 list(SORT names)
-set(source "#include \"kernel/metrics/builtin.h\"\n\nconst struct gs_builtin_file gs_builtin_metrics[] = {\n")
+set(source "#include \"${HEADER}\"\n\nconst struct ${TABLE}[] = {\n")
 foreach(name ${names})
   file(READ "${FOLDER}/${name}" bytes HEX)
   string(REGEX REPLACE ".." "\\\\x\\0" bytes "${bytes}")
