@@ -93,13 +93,18 @@ bool gs_staging_touches(const struct gs_staging *staging, const char *path)
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
 {
     (void)status, (void)type, (void)walk;
-    return remove(path);
+    return remove(path) != 0 && errno != ENOENT;
+}
+
+int gs_remove_tree(const char *path)
+{
+    return nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS) != 0 && errno != ENOENT ? -1 : 0;
 }
 
 static void empty_folder(const struct gs_staging *staging)
 {
-    nftw(staging->draft, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
-    nftw(staging->former, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    gs_remove_tree(staging->draft);
+    gs_remove_tree(staging->former);
 }
 
 /* A file system that has no locks is let through. */

@@ -27,6 +27,9 @@ int gs_staging_begin(struct gs_staging *staging, struct gs_error *err);
 int gs_staging_publish(const struct gs_staging *staging, struct gs_error *err);
 void gs_staging_end(struct gs_staging *staging);
 
+/* A file or folder, following no links. 0, or -1 with errno. */
+int gs_remove_tree(const char *path);
+
 /* Describes a failed write, `number` being an errno value. */
 void gs_error_set_unwritten(struct gs_error *err, int number, const char *path);
 #define gs_fail_unwritten(err, number, path) (gs_error_set_unwritten(err, number, path), -1)

@@ -26,7 +26,7 @@ const char *gs_capture_library(const char *name, struct gs_arena *arena)
     return NULL;
 }
 
-static void add_setting(struct gs_recorder *recorder, const char *name, const char *value)
+void gs_recorder_set(struct gs_recorder *recorder, const char *name, const char *value)
 {
     const char *setting = gs_arena_printf(recorder->arena, "%s=%s", name, value);
 
@@ -34,14 +34,9 @@ static void add_setting(struct gs_recorder *recorder, const char *name, const ch
         gs_recorder_push(recorder, &recorder->settings, setting);
 }
 
-void gs_recorder_set(struct gs_recorder *recorder, const char *name, const char *value)
-{
-    add_setting(recorder, name, value);
-}
-
 void gs_recorder_set_variable(struct gs_recorder *recorder, const char *name, const char *value)
 {
-    add_setting(recorder, name, value);
+    gs_recorder_set(recorder, name, value); /* its capitals mark it as a variable */
 }
 
 bool gs_recorder_preload(struct gs_recorder *recorder, const char *name)
@@ -58,7 +53,7 @@ bool gs_recorder_inject(struct gs_recorder *recorder, const char *variable, cons
     const char *path = gs_capture_library(name, recorder->arena);
 
     if (path)
-        add_setting(recorder, variable, path);
+        gs_recorder_set_variable(recorder, variable, path);
     return path;
 }
 
@@ -91,11 +86,12 @@ int gs_plan_environment(struct gs_recorder *recorder, struct gs_error *err)
                      "%s cannot be preloaded, since its path has a space or a colon", core);
         return gs_hint(err, "Move gpuscope to a folder whose path has neither.");
     }
-    add_setting(recorder, PRELOAD,
-                gs_arena_printf(recorder->arena, "%s%s%s", core, *preloads ? ":" : "", preloads));
+    gs_recorder_set_variable(
+        recorder, PRELOAD,
+        gs_arena_printf(recorder->arena, "%s%s%s", core, *preloads ? ":" : "", preloads));
     /* AddressSanitizer otherwise refuses to start after a preloaded library. */
     if (!gs_slice_contains(gs_slice_of(getenv("ASAN_OPTIONS")), "verify_asan_link_order"))
-        add_setting(recorder, "ASAN_OPTIONS", "verify_asan_link_order=0");
+        gs_recorder_set_variable(recorder, "ASAN_OPTIONS", "verify_asan_link_order=0");
     return recorder->arena->failed || recorder->preloads.failed ? gs_fail_memory(err) : 0;
 }
 

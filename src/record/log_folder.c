@@ -2,7 +2,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/file.h>
@@ -232,15 +231,4 @@ void gs_remove_log(const struct gs_recorder *recorder, struct gs_mapped_log *log
     name_log(recorder, log->number, path);
     unlink(path);
     munmap(log->ring, sizeof(*log->ring) + log->size);
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-    (void)status, (void)type, (void)place;
-    return remove(path) != 0 && errno != ENOENT;
-}
-
-int gs_remove_tree(const char *path)
-{
-    return nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS) != 0 && errno != ENOENT ? -1 : 0;
 }

@@ -4,6 +4,7 @@
 
 #include <poll.h>
 
+#include "base/staging.h"
 #include "record/backend.h"
 #include "record/part_file.h"
 
@@ -150,8 +151,6 @@ bool gs_resume_log_folder(struct gs_recorder *recorder, const char *path, uint64
 void gs_find_logs(struct gs_recorder *recorder, bool is_last);
 bool gs_log_is_mapped_elsewhere(const struct gs_recorder *recorder, uint32_t number);
 void gs_remove_log(const struct gs_recorder *recorder, struct gs_mapped_log *log);
-/* A file or folder, following no links. 0, or -1 with errno. */
-int gs_remove_tree(const char *path);
 
 /* processes.c */
 
